@@ -1,0 +1,1 @@
+"""Everything about keyterms that needs only text: no audio, no model weights."""

@@ -1,0 +1,182 @@
+"""The context graph: an Aho-Corasick automaton over folded text, built only where it is walked.
+
+Walking characters instead of token ids finds a term in every segmentation and casing, gives
+whole-word matches, and serves every tokenizer alike.
+"""
+
+import codecs
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from earmark.biasing.alphabet import Alphabet
+from earmark.biasing.forms import Form
+from earmark.biasing.lexicon import Everyday
+from earmark.biasing.text import Kind, key_of, kind_of
+from earmark.results import MatchKind
+
+
+class Match(NamedTuple):
+    """A term found at `text[start:end]`."""
+
+    term: str
+    start: int
+    end: int
+    match: MatchKind
+    reward: float
+
+
+class _Partial(NamedTuple):
+    """The beginning of some form, heard since a word boundary."""
+
+    prefix: str
+    heard: str
+    credit: float
+
+
+class _Completion(NamedTuple):
+    form: Form
+    heard: str
+    reward: float
+
+
+class _Position(NamedTuple):
+    """What matters about the text so far. The partials are its live suffixes, longest first."""
+
+    partials: tuple[_Partial, ...] = ()
+    last: Kind = Kind.GAP
+    # Completed at an apostrophe, and waiting to see that it is not the one in "don't".
+    held: tuple[_Completion, ...] = ()
+
+
+class ContextGraph:
+    """Immutable in meaning, and shared between threads: it only remembers what it worked out."""
+
+    def __init__(
+        self, forms: Iterable[Form], alphabet: Alphabet, everyday: Everyday, ramp: bool = False
+    ) -> None:
+        self.forms = sorted(forms, key=attrgetter("key"))
+        self.alphabet, self.everyday, self.ramp = alphabet, everyday, ramp
+        self._keys = [form.key for form in self.forms]
+        self._credits: dict[tuple[str, bool], float] = {}
+
+    def walk(self) -> "Walk":
+        return Walk(self)
+
+    def find(self, text: str) -> list[Match]:
+        """Every completed term. The rewards add up to the bonus that a search keeps."""
+        position, matches = _Position(), []
+        for at, char in enumerate(text + "\n"):
+            held = position.held
+            position, completed = self._read(position, char)
+            for completion in completed:
+                form, heard, reward = completion
+                end = at - (completion in held)
+                matches.append(Match(form.term, end - len(heard), end, form.match, reward))
+        return matches
+
+    def _read(self, position: _Position, char: str) -> tuple[_Position, tuple[_Completion, ...]]:
+        partials, last, held = position
+        kind = kind_of(char)
+        boundary = kind is not Kind.LETTER or last is not Kind.LETTER
+        letters = key_of(char)
+        completed, held = (() if letters == "t" else held), ()
+        if boundary and partials and last is not Kind.GAP:
+            ended = self._complete(partials)
+            if letters == "'" and partials[0].prefix.endswith("n"):
+                held = ended
+            else:
+                completed += ended
+        if boundary and letters:
+            partials += (_Partial("", "", 0.0),)
+        following = tuple(
+            _Partial(prefix + letters, heard + char, credit)
+            for prefix, heard, _ in partials
+            if (credit := self._credit(prefix + letters, kind is Kind.GAP))
+        )
+        return _Position(following, kind, held), completed
+
+    def _starting(self, prefix: str, upto: str = "\U0010ffff") -> Sequence[Form]:
+        first = bisect_left(self._keys, prefix)
+        return self.forms[first : bisect_left(self._keys, prefix + upto, first)]
+
+    def _credit(self, prefix: str, at_gap: bool) -> float:
+        """The most that any form may borrow for this much of its key; 0 if none goes this way."""
+        credit = self._credits.get((prefix, at_gap))
+        if credit is None:
+            length = len(prefix)
+            forms = self._starting(prefix)
+            if not forms:
+                return 0.0  # Not remembered: there is no end to what is not a term.
+            if at_gap:
+                forms = [form for form in forms if length in form.joints]
+            best = max(
+                forms, key=lambda form: form.weight * form.tokens / len(form.key), default=None
+            )
+            credit = best.worth(self.ramp, length / len(best.key)) if best else 0.0
+            self._credits[prefix, at_gap] = credit
+        return credit
+
+    def _complete(self, partials: Sequence[_Partial]) -> tuple[_Completion, ...]:
+        """Of the terms that end here the best earns, and the longest is kept for its spelling."""
+        ended = [
+            _Completion(form, heard, form.worth(self.ramp))
+            for prefix, heard, _ in partials
+            for form in self._starting(prefix, upto="\0")
+            if form.accepts(heard, self.everyday, self.alphabet.cased)
+        ]
+        if len(ended) < 2:
+            return tuple(ended)
+        best = max(ended, key=lambda each: (each.reward, each.heard == each.form.text))
+        if len(best.heard) == len(ended[0].heard):
+            return (best,)
+        return best, ended[0]._replace(reward=0.0)
+
+
+class State:
+    """Where one hypothesis stands. It moves only on an accepted, non-blank token."""
+
+    __slots__ = ("credit", "moves", "position", "unfinished")
+
+    def __init__(self, position: _Position, unfinished: bytes) -> None:
+        self.position = position
+        self.unfinished = unfinished  # The first bytes of a character, from a byte-level token.
+        credits = (each.credit for each in position.partials)
+        self.credit = max((*credits, *(each.reward for each in position.held)), default=0.0)
+        self.moves: dict[int, tuple[float, State]] = {}
+
+
+class Walk:
+    """One search's way through a graph. Along any path, the gains sum to the rewards earned."""
+
+    def __init__(self, graph: ContextGraph) -> None:
+        self._graph = graph
+        self.start = State(_Position(), b"")
+        self._states = {(_Position(), b""): self.start}
+
+    def step(self, state: State, token: int) -> tuple[float, State]:
+        """The token's gain (rewards, and credit lent or repaid), and the state after it."""
+        move = state.moves.get(token)
+        if move is None:
+            move = state.moves[token] = self._move(state, self._graph.alphabet.pieces[token])
+        return move
+
+    def finish(self, state: State) -> float:
+        """The last gain: ending completes a whole term and repays all other credit."""
+        gain, end = self._move(state, b"\n")
+        return gain - end.credit
+
+    def _move(self, state: State, piece: bytes) -> tuple[float, State]:
+        data = state.unfinished + piece
+        text, used = codecs.utf_8_decode(data, "ignore", False)
+        position, reward = state.position, 0.0
+        for char in text:
+            position, completed = self._graph._read(position, char)
+            for completion in completed:
+                reward += completion.reward
+        identity = position, data[used:]
+        following = self._states.get(identity) or self._states.setdefault(
+            identity, State(*identity)
+        )
+        return reward + following.credit - state.credit, following
