@@ -1,0 +1,1 @@
+"""The model families, and the catalogue that names their checkpoints."""
