@@ -1,0 +1,1 @@
+"""Audio in, segments out, for files and streams alike. It knows no model family."""

@@ -1,0 +1,81 @@
+"""A model together with one request's options: all that the pipeline needs for a segment."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from earmark.audio import RATE
+from earmark.biasing.bias import Bias
+from earmark.errors import CapabilityNotSupported, InvalidRequest
+from earmark.events import Final
+from earmark.models.base import Model, Query
+from earmark.options import Entry, Options
+from earmark.pipeline.segmenter import Cut
+from earmark.pipeline.utterance import Utterance
+from earmark.pipeline.writing import write_segment
+
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
+
+
+class Borrower:
+    """Making one validates the options against the model. It never changes afterwards."""
+
+    def __init__(self, model: Model, options: Options, vocabulary: Sequence[Entry] = ()) -> None:
+        self.model, self.options, self.vocabulary = model, options, tuple(vocabulary)
+        language = _language(options.language, model)
+        languages = (language,) if language else model.languages or ("en",)
+        has_terms = options.keyterms or vocabulary or options.context.strip()
+        if has_terms and options.biasing not in model.capabilities.biasing:
+            offered = ", ".join(model.capabilities.biasing)
+            raise CapabilityNotSupported(
+                f"This model has no {options.biasing!r} biasing; it has: {offered}."
+                if offered
+                else "This model has no tokenizer, so it cannot take keyterms.",
+                "biasing" if offered else "keyterms",
+            )
+        self.bias = Bias(options, vocabulary, model.alphabet, languages, model.tuning)
+        if self.bias.prompt:
+            model.check_prompt(self.bias.prompt)
+        graph = None if self.bias.prompt else self.bias.graph
+        tuned_beam = model.tuning.beam_size if graph else 1
+        self.language_applied = bool(language and model.capabilities.language_hint)
+        self._query = Query(
+            graph=graph,
+            beam_size=options.beam_size or tuned_beam,
+            language=language if self.language_applied else None,
+            prompt=self.bias.prompt,
+        )
+
+    def with_options(self, **changes: object) -> "Borrower":
+        return Borrower(self.model, Options.parse(dict(self.options) | changes), self.vocabulary)
+
+    def utterance(self, cut: Cut) -> Utterance:
+        return Utterance(self.model, cut.audio, cut.voiced_seconds)
+
+    def recognize(
+        self,
+        cut: Cut,
+        utterance: Utterance,
+        id: int,
+        *,
+        offset: float = 0.0,
+        revision: int = 0,
+        earlier_text: str = "",
+    ) -> Final:
+        decoding = utterance.decode(replace(self._query, earlier_text=earlier_text))
+        start, end = offset + cut.start / RATE, offset + cut.end / RATE
+        segment = write_segment(decoding, self.bias, self.model.alphabet, id, start, end)
+        return Final(**dict(segment), revision=revision, audio_end=end, reason=cut.reason)
+
+
+def _language(tag: str | None, model: Model) -> str | None:
+    if not tag:
+        return None
+    if not (parsed := _LANGUAGE_TAG.fullmatch(tag.lower())):
+        raise InvalidRequest(f"{tag[:40]!r} is not a language tag such as en or en-US.", "language")
+    if model.languages and parsed[1] not in model.languages:
+        raise CapabilityNotSupported(
+            f"This model lacks the language {tag[:40]!r}; it has: {', '.join(model.languages)}.",
+            "language",
+        )
+    return parsed[1]

@@ -1,0 +1,142 @@
+"""Cuts audio into segments at its silences. The cuts depend on the samples alone."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.audio import RATE
+from earmark.audio.downmix import Downmix
+from earmark.audio.vad import FRAME, VoiceDetector
+from earmark.events import Reason
+from earmark.models.base import MAX_SEGMENT_SECONDS
+
+_ENTER, _LEAVE = 0.5, 0.35
+# Kept around the speech, for the soft sounds that the detector misses.
+_LEAD, _TAIL = 9 * FRAME, 8 * FRAME
+_LONGEST = MAX_SEGMENT_SECONDS * RATE - 2 * FRAME
+# A forced cut looks this many frames back for the quietest run of this many.
+_CUT_SEARCH, _CUT_QUIET = 312, 7
+
+
+class Onset(NamedTuple):
+    start: int
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A stretch of audio. Positions count samples from the start."""
+
+    start: int
+    audio: np.ndarray
+    voiced_seconds: float
+    reason: Reason
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.audio)
+
+
+class _Frame(NamedTuple):
+    start: int
+    samples: np.ndarray
+    speech: float
+
+
+class Segmenter:
+    def __init__(self, endpointing_ms: int) -> None:
+        self._endpoint = endpointing_ms * RATE // 1000
+        self._tail = min(_TAIL, self._endpoint)
+        self._detector = VoiceDetector()
+        self._downmix: Downmix | None = None
+        self._rest = np.zeros((0, 1), np.float32)  # Less than a frame, waiting for more.
+        self._frames: deque[_Frame] = deque()
+        self._position = 0  # The end of the last whole frame.
+        self._voice_end = 0
+        self.dealt_with = 0
+        """No later segment can start before this sample."""
+        self.is_open = False
+
+    @property
+    def received(self) -> int:
+        return self._position + len(self._rest)
+
+    def feed(self, block: np.ndarray) -> list[Onset | Cut]:
+        """Take [samples, channels]. Every onset is followed, sooner or later, by one cut."""
+        channels = block.shape[1]
+        self._downmix = self._downmix or Downmix(channels)
+        block = np.concatenate([self._rest, block]) if len(self._rest) else block
+        whole = len(block) - len(block) % FRAME
+        self._rest = block[whole:]
+        if not whole:
+            return []
+        frames = self._downmix.mix(block[:whole].reshape(-1, FRAME, channels))
+        speech = self._detector.probabilities(frames)
+        return [event for each in zip(frames, speech, strict=True) for event in self._step(*each)]
+
+    def finalize(self) -> list[Onset | Cut]:
+        """End the open segment with all that has been received."""
+        if not self.is_open:
+            return []
+        # Or the detector's afterglow would open a segment on the silence that follows.
+        self._detector = VoiceDetector()
+        return [self._close(min(self.received, self._voice_end + self._tail), "finalize")]
+
+    @property
+    def is_pausing(self) -> bool:
+        """Whether the open segment is as it will be cut, unless speech resumes."""
+        return self.is_open and self._position >= self._voice_end + self._tail
+
+    @property
+    def open_end(self) -> int:
+        return min(self._position, self._voice_end + self._tail)
+
+    def so_far(self) -> Cut:
+        return self._cut(self.open_end, "silence")
+
+    def _step(self, samples: np.ndarray, speech: float) -> list[Onset | Cut]:
+        self._frames.append(_Frame(self._position, samples, speech))
+        self._position += FRAME
+        if speech >= (_LEAVE if self.is_open else _ENTER):
+            self._voice_end = self._position
+            if not self.is_open:
+                self.is_open = True
+                return [Onset(self.dealt_with)]
+        if not self.is_open:
+            self._forget(self._position - _LEAD)
+        elif self._position - self._voice_end >= self._endpoint:
+            return [self._close(self._voice_end + self._tail, "silence")]
+        elif self._position - self.dealt_with >= _LONGEST:
+            cut = self._close(self._quietest(), "length")
+            self.is_open = self._voice_end > cut.end
+            return [cut, Onset(cut.end)] if self.is_open else [cut]
+        return []
+
+    def _quietest(self) -> int:
+        recent = list(self._frames)[-_CUT_SEARCH:]
+        loudness = np.sqrt([np.mean(frame.samples**2) for frame in recent])
+        # The detector's doubt tells a pause between words from the hush inside a stop.
+        cost = loudness * (0.5 + np.array([frame.speech for frame in recent]))
+        runs = np.convolve(cost, np.hanning(_CUT_QUIET + 2)[1:-1], "valid")
+        return recent[int(runs.argmin()) + _CUT_QUIET // 2].start + FRAME // 2
+
+    def _cut(self, end: int, reason: Reason) -> Cut:
+        assert self._downmix
+        first = self._frames[0].start
+        parts = [frame.samples for frame in self._frames]
+        audio = np.concatenate([*parts, self._downmix.mix_rest(self._rest)])
+        voiced = sum(frame.speech >= _ENTER for frame in self._frames if frame.start < end)
+        stretch = audio[self.dealt_with - first : end - first]
+        return Cut(self.dealt_with, stretch, voiced * FRAME / RATE, reason)
+
+    def _close(self, end: int, reason: Reason) -> Cut:
+        cut = self._cut(end, reason)
+        self.is_open = False
+        self._forget(end)
+        return cut
+
+    def _forget(self, before: int) -> None:
+        self.dealt_with = max(self.dealt_with, before)
+        while self._frames and self._frames[0].start + FRAME <= self.dealt_with:
+            self._frames.popleft()
