@@ -1,0 +1,95 @@
+"""What every protocol shares: the loaded models, and running a file through one."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+from typing import BinaryIO
+
+from starlette.requests import HTTPConnection
+
+from earmark import options as limits
+from earmark.api.settings import Settings
+from earmark.api.vocabularies import Vocabularies
+from earmark.errors import InvalidRequest, ModelNotFound
+from earmark.events import Final, Ready
+from earmark.options import Options
+from earmark.pipeline.file import FileJob
+from earmark.pipeline.scheduler import Scheduler
+from earmark.recognizer import Recognizer, load, usable_cores
+from earmark.results import Transcript
+
+
+class Service:
+    def __init__(
+        self, settings: Settings, scheduler: Scheduler, recognizers: Sequence[Recognizer]
+    ) -> None:
+        self.settings, self.scheduler = settings, scheduler
+        self.models = {recognizer.card.id: recognizer for recognizer in recognizers}
+        if len(self.models) < len(recognizers):
+            raise InvalidRequest("Two models have the same name.", "model")
+        self.vocabularies = Vocabularies(settings.vocabulary_dir)
+        self.limits: dict[str, float] = {
+            "max_keyterms": limits.MAX_TERMS,
+            "max_term_characters": limits.MAX_TERM_CHARACTERS,
+            "max_term_tokens": limits.MAX_TERM_TOKENS,
+            "max_keyterm_characters": limits.MAX_LIST_CHARACTERS,
+            "max_weight": limits.MAX_WEIGHT,
+        }
+
+    @classmethod
+    def load(cls, settings: Settings) -> "Service":
+        scheduler = Scheduler(settings.threads or usable_cores())
+        recognizers = [
+            load(
+                name,
+                precision=settings.precision,
+                cache_dir=settings.cache_dir,
+                system_context=settings.system_context,
+                scheduler=scheduler,
+            )
+            for name in dict.fromkeys(settings.model)
+        ]
+        return cls(settings, scheduler, recognizers)
+
+    async def borrow(self, options: Options) -> Recognizer:
+        """Check the options against their model, before any recognition starts."""
+        owner = self.models.get(options.model or next(iter(self.models)))
+        if owner is None:
+            raise ModelNotFound(
+                f"The model {options.model!r:.80} is not loaded. Loaded: {', '.join(self.models)}.",
+                "model",
+            )
+        return await asyncio.to_thread(self.vocabularies.borrow, owner, options)
+
+    def ready(self, recognizer: Recognizer) -> Ready:
+        return Ready(
+            model=recognizer.card.id,
+            limits=self.limits,
+            keyterms=recognizer.keyterms,
+            language_applied=recognizer.borrower.language_applied,
+        )
+
+    def open(self, recognizer: Recognizer, file: BinaryIO, split_channels: bool = False) -> FileJob:
+        return recognizer.open(file, split_channels=split_channels)
+
+    async def finals(self, job: FileJob) -> AsyncGenerator[Final, None]:
+        """The job's finals as they come. Leaving early cancels it."""
+        # A thread of its own: it mostly waits for the scheduler, and must not starve a shared pool.
+        thread, finals = ThreadPoolExecutor(1, "upload"), job.__iter__()
+        try:
+            while final := await asyncio.wrap_future(thread.submit(next, finals, None)):
+                yield final
+        finally:
+            job.cancel()
+            thread.submit(finals.close)
+            thread.shutdown(wait=False)
+
+    async def transcribe(self, job: FileJob) -> Transcript:
+        async with aclosing(self.finals(job)) as finals:
+            return job.transcript([final async for final in finals])
+
+
+def service_of(connection: HTTPConnection) -> Service:
+    service: Service = connection.app.state.service
+    return service

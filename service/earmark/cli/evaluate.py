@@ -1,0 +1,5 @@
+"""`earmark eval`."""
+
+import typer
+
+commands = typer.Typer()

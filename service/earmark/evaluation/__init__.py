@@ -1,0 +1,1 @@
+"""Measuring what a list does for, and to, a set of clips."""
