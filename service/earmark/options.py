@@ -85,3 +85,7 @@ class Options(Input):
     """1 is greedy, the default with no terms. With terms the default is tuned per model."""
     endpointing_ms: Annotated[int, Field(ge=100, le=10_000)] = 500
     """The silence that ends a segment."""
+
+
+def text_of(entry: Entry) -> str:
+    return (entry if isinstance(entry, str) else entry.text).strip()

@@ -13,7 +13,7 @@ from earmark.biasing.sound import SoundIndex
 from earmark.biasing.terms import Terms, spell_nearest
 from earmark.biasing.text import key_of, keys_of
 from earmark.errors import InvalidKeyterms
-from earmark.options import DEFAULT_CONTEXT_TERMS, Entry, Options
+from earmark.options import DEFAULT_CONTEXT_TERMS, Entry, Options, text_of
 from earmark.results import FormPreview, KeytermSummary, Source, TermPreview
 
 
@@ -70,10 +70,7 @@ class Bias:
         self.prompt: tuple[str, ...] = (*named.texts, *found.texts) if prompted else ()
 
     def preview(self) -> tuple[TermPreview, ...]:
-        own = {
-            (each if isinstance(each, str) else each.text).strip()
-            for each in self._options.keyterms
-        }
+        own = set(map(text_of, self._options.keyterms))
         forms = self._preview_forms()
 
         def source(text: str) -> Source:

@@ -83,3 +83,9 @@ class Everyday:
     def __contains__(self, word: str) -> bool:
         word = normal(word)
         return self._main.zipf(word) >= EVERYDAY or any(word in each for each in self._others)
+
+
+def words_between(language: str, low: float, high: float) -> list[str]:
+    path = _path(language, "best")
+    bands = _bands(path) if path else ()
+    return [word for zipf, band in bands if low <= zipf < high for word in band if word.isalpha()]

@@ -62,7 +62,8 @@ class Borrower:
         revision: int = 0,
         earlier_text: str = "",
     ) -> Final:
-        decoding = utterance.decode(replace(self._query, earlier_text=earlier_text))
+        query = replace(self._query, earlier_text=earlier_text if self.bias.prompt else "")
+        decoding = utterance.decode(query)
         start, end = offset + cut.start / RATE, offset + cut.end / RATE
         segment = write_segment(decoding, self.bias, self.model.alphabet, id, start, end)
         return Final(**dict(segment), revision=revision, audio_end=end, reason=cut.reason)

@@ -32,7 +32,7 @@ class Sequence:
         if borrower.bias.prompt and self._previous:
             text = f"{self._earlier_text} {self._previous.result().text}"
             self._earlier_text = text[-_EARLIER_CHARACTERS:].strip()
-        earlier_text = self._earlier_text if borrower.bias.prompt else ""
+        earlier_text = self._earlier_text
 
         def recognize() -> Final:
             return borrower.recognize(
