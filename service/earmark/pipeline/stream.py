@@ -73,6 +73,9 @@ class Stream:
                     await self._announce(self._segmenter.finalize())
                     await self._outbox.put(events.Finalized(ref=message.ref))
                     await self._end_if_drained()
+                case events.Mark():
+                    audio_end = self._exact_time(self._segmenter.dealt_with)
+                    await self._outbox.put(events.Marked(audio_end=audio_end, ref=message.ref))
                 case events.Close():
                     self._draining = False
                     await self._hear(self._decoder.finish)
@@ -163,8 +166,9 @@ class Stream:
 
     def _show_partial(self, guess: Final) -> None:
         if guess.id == self._id and guess.text and not self._ended and self._outbox.empty():
+            shared = events.Partial.model_fields.keys() - {"type"}
             self._outbox.put_nowait(
-                events.Partial(id=guess.id, text=guess.text, start=guess.start, end=guess.end)
+                events.Partial(**{name: getattr(guess, name) for name in shared})
             )
 
     async def _fail(self, error: EarmarkError) -> None:
