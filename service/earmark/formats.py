@@ -18,6 +18,7 @@ MEDIA_TYPES: dict[Format, str] = {
 
 _LINE = 42
 _CUE_SECONDS = 7.0
+_READABLE_SECONDS = 0.8
 
 
 class _Cue(NamedTuple):
@@ -44,8 +45,8 @@ def render(transcript: Transcript, format: Format) -> str:
     return "\n".join(blocks)
 
 
-# SRT has no escapes, and players obey <tags>, {\styles} and arrows. The wide forms stay text.
-_SRT_INERT = str.maketrans("<>{}", "＜＞｛｝")
+# SRT has no escapes, and players obey <tags>, {\styles}, \N and arrows. Wide forms stay text.
+_SRT_INERT = str.maketrans("<>{}\\", "＜＞｛｝＼")
 
 
 def _lines(text: str) -> list[str]:
@@ -62,12 +63,12 @@ def _cues(segment: Segment) -> Iterator[_Cue]:
     for word in segment.words:
         found = segment.text.index(word.text, at)
         if words and _is_full(words, word, segment.text[begin : found + len(word.text)]):
-            yield _cue(words, segment.text[begin:at])
+            yield _cue(words, segment.text[begin:at], word.start or 0)
             words, begin = [], found
         words.append(word)
         at = found + len(word.text)
     if words:
-        yield _cue(words, segment.text[begin:at])
+        yield _cue(words, segment.text[begin:at], segment.end)
 
 
 def _is_full(words: Sequence[Word], following: Word, text: str) -> bool:
@@ -76,8 +77,10 @@ def _is_full(words: Sequence[Word], following: Word, text: str) -> bool:
     return sentence_ended or too_slow or len(text) > 2 * _LINE or len(_lines(text)) > 2
 
 
-def _cue(words: Sequence[Word], text: str) -> _Cue:
-    return _Cue(words[0].start or 0, words[-1].end or 0, text)
+def _cue(words: Sequence[Word], text: str, latest: float) -> _Cue:
+    """A short cue stays up for longer, but not past `latest`."""
+    start, end = words[0].start or 0, words[-1].end or 0
+    return _Cue(start, min(max(end, start + _READABLE_SECONDS), latest), text)
 
 
 def _clock(seconds: float, decimal: str) -> str:
