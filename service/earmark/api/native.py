@@ -1,28 +1,32 @@
 """Earmark's own protocol."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Request, Response, WebSocket
+from fastapi import APIRouter, Body, Depends, Request, Response, WebSocket
 from fastapi.responses import StreamingResponse
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
+from earmark.api import examples
 from earmark.api.fields import audio_upload, gather, read_form, take
+from earmark.api.schemas import BINARY, TEXT, refusals, text_fields, upload_form
 from earmark.api.service import Service, service_of
 from earmark.api.sockets import serve_stream
+from earmark.api.uploads import file_events, texts_of, whole_transcript
+from earmark.api.vocabularies import VocabularyState
 from earmark.biasing.files import read_keyterms_file
-from earmark.errors import EarmarkError, InvalidAudio, InvalidRequest
-from earmark.events import Done, Error, Event, Message, Ready, StreamOptions, parse_message
+from earmark.biasing.plain_text import parse_keyterms
+from earmark.events import Error, Event, Message, Ready, StreamOptions, parse_message
 from earmark.formats import MEDIA_TYPES, Format, render
-from earmark.options import Input, Options
+from earmark.options import Entries, Input, Options
 from earmark.pipeline.file import FileJob
-from earmark.results import ModelCard, Preview, Result, Transcript
+from earmark.results import ModelCard, Preview, Result, Transcript, omitted
 
-log = logging.getLogger(__name__)
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", tags=["Earmark"])
+
+_NDJSON = "application/x-ndjson"
 
 
 class FileOptions(Input):
@@ -34,7 +38,7 @@ class FileOptions(Input):
 
 class LoadedModel(ModelCard):
     default: bool
-    limits: dict[str, float]
+    limits: dict[str, int]
     object: Literal["model"] = "model"
     created: int = 0
     owned_by: str = "earmark"
@@ -47,9 +51,53 @@ class ModelList(Result):
     data: tuple[LoadedModel, ...]
 
 
-@router.post("/transcribe", response_model=Transcript)
+class PreviewOptions(Options):
+    keyterms_text: str = ""
+    """More terms, as they would be typed in a form field."""
+
+
+class ParsedPreview(Preview):
+    entries: Entries = omitted(())
+    """`keyterms_text` as JSON, ready for a stream's `set_keyterms`."""
+
+
+class VocabularyList(Result):
+    data: tuple[VocabularyState, ...]
+
+
+class Problem(Result):
+    code: str
+    message: str
+    param: str | None
+    """The option at fault, if there is one."""
+
+
+class ErrorBody(Result):
+    error: Problem
+
+
+def error_body(event: Error) -> ErrorBody:
+    return ErrorBody(error=Problem(code=event.code, message=event.message, param=event.param))
+
+
+_FORM = text_fields(Options, FileOptions) | {
+    "keyterms_file": BINARY
+    | {"description": "Plain text, JSON, or CSV or TSV with the columns term, weight, sounds_like."}
+}
+_MEDIA = dict.fromkeys([*MEDIA_TYPES.values(), _NDJSON], TEXT) | {
+    "application/json": {"example": examples.TRANSCRIPT.model_dump(mode="json")}
+}
+
+
+@router.post(
+    "/transcribe",
+    response_model=Transcript,
+    responses={200: {"content": _MEDIA}, **refusals(ErrorBody)},
+    openapi_extra={"requestBody": upload_form(_FORM)},
+    summary="Transcribe a file",
+)
 async def transcribe(request: Request, form: Annotated[FormData, Depends(read_form)]) -> Response:
-    """Transcribe a file."""
+    """Options are checked before any recognition starts. They may also stand in the query."""
     service = service_of(request)
     upload = audio_upload(form)
     values = await asyncio.to_thread(_values, request, form)
@@ -58,56 +106,48 @@ async def transcribe(request: Request, form: Annotated[FormData, Depends(read_fo
     job = service.open(recognizer, upload.file, wanted.split_channels)
     if wanted.format == "ndjson":
         lines = _lines(service, service.ready(recognizer), job)
-        return StreamingResponse(lines, media_type="application/x-ndjson")
-    transcript = await service.transcribe(job)
-    if transcript.warning and wanted.format != "json":
-        raise InvalidAudio(f"{transcript.warning} The json format gives what was read.", "file")
+        return StreamingResponse(lines, media_type=_NDJSON)
+    if wanted.format == "json":
+        transcript = await service.transcribe(job)
+    else:
+        transcript = await whole_transcript(service, job)
     body = await asyncio.to_thread(render, transcript, wanted.format)
     return Response(body, media_type=MEDIA_TYPES[wanted.format])
 
 
 def _values(request: Request, form: FormData) -> dict[str, Any]:
-    fields, from_files = request.query_params.multi_items(), []
-    for name, value in form.multi_items():
-        if name == "keyterms_file":
-            if isinstance(value, str):
-                raise InvalidRequest(f"Send a file (with curl: -F {name}=@terms.csv).", name)
-            from_files += read_keyterms_file(value.file.read(), value.filename or "")
-        elif isinstance(value, str):
-            fields.append((name, value))
-        elif name != "file":
-            raise InvalidRequest(f"{name!r:.80} must be a text field, not a file.", name[:80])
-    values = gather(fields)
-    values["keyterms"] += from_files
+    values = gather([*request.query_params.multi_items(), *texts_of(form, "file", "keyterms_file")])
+    for upload in form.getlist("keyterms_file"):
+        assert isinstance(upload, UploadFile)
+        values["keyterms"] += read_keyterms_file(upload.file.read(), upload.filename or "")
     return values
 
 
 async def _lines(service: Service, ready: Ready, job: FileJob) -> AsyncIterator[str]:
     yield ready.model_dump_json() + "\n"
-    last: Event
-    try:
-        async with aclosing(service.finals(job)) as finals:
-            async for final in finals:
-                yield final.model_dump_json() + "\n"
-        last = Done(audio_end=job.audio.duration, warning=job.audio.warning)
-    except Exception as error:
-        if not isinstance(error, EarmarkError):
-            log.exception("A transcription failed")
-        last = Error.of(error)
-    yield last.model_dump_json() + "\n"
+    async with aclosing(file_events(service, job)) as events:
+        async for event in events:
+            yield event.model_dump_json() + "\n"
 
 
-@router.post("/keyterms/preview")
-async def preview(request: Request, options: Options) -> Preview:
+@router.post("/keyterms/preview", responses=refusals(ErrorBody), summary="Preview terms")
+async def preview(
+    request: Request, asked: Annotated[PreviewOptions, Body(examples=[examples.OPTIONS])]
+) -> ParsedPreview:
     """Show what each term becomes, or why it is refused."""
-    lenient = options.model_copy(update={"skip_invalid_keyterms": True})
-    recognizer = await service_of(request).borrow(lenient)
-    return await asyncio.to_thread(recognizer.preview)
+    values = dict(asked)
+    entries = tuple(await asyncio.to_thread(parse_keyterms, [values.pop("keyterms_text")]))
+    values |= {"keyterms": asked.keyterms + entries, "skip_invalid_keyterms": True}
+    recognizer = await service_of(request).borrow(Options.parse(values))
+    return ParsedPreview(**dict(await asyncio.to_thread(recognizer.preview)), entries=entries)
 
 
-@router.get("/models")
+_LISTING_REFUSALS = refusals(ErrorBody, 400, 404, 408, 422)
+
+
+@router.get("/models", responses=_LISTING_REFUSALS, summary="List the models")
 async def models(request: Request) -> ModelList:
-    """List the loaded models. The first is the default."""
+    """The first is the default."""
     service = service_of(request)
     return ModelList(
         data=tuple(
@@ -115,6 +155,12 @@ async def models(request: Request) -> ModelList:
             for index, recognizer in enumerate(service.models.values())
         )
     )
+
+
+@router.get("/vocabularies", responses=_LISTING_REFUSALS, summary="List the vocabularies")
+async def vocabularies(request: Request) -> VocabularyList:
+    """One row for each vocabulary and model, with what is wrong with its file, if anything."""
+    return VocabularyList(data=await asyncio.to_thread(service_of(request).vocabularies.states))
 
 
 class _Native:
