@@ -12,7 +12,6 @@ from earmark.audio import RATE
 from earmark.audio.live import live_decoder
 from earmark.errors import EarmarkError, InvalidAudio
 from earmark.events import Event, Final, Message, Ref, StreamOptions
-from earmark.options import Options
 from earmark.pipeline.borrower import Borrower
 from earmark.pipeline.guesses import Guesser
 from earmark.pipeline.scheduler import Lane, Scheduler
@@ -40,6 +39,11 @@ class Stream:
         self._id = self._revision = 0
         self._draining = self._ended = False
 
+    @property
+    def received(self) -> float:
+        """The time that the audio sent so far has reached."""
+        return self._exact_time(self._segmenter.received)
+
     async def events(self) -> AsyncIterator[Event]:
         """Ends after `done`, or after the `error` for undecodable audio."""
         while (item := await self._outbox.get()) is not None:
@@ -63,12 +67,8 @@ class Stream:
             if self._ended:
                 return
             match message:
-                case events.SetKeyterms():
-                    given = message.model_fields_set & Options.model_fields.keys()
-                    await self._swap({name: getattr(message, name) for name in given}, message.ref)
-                case events.SetContext(context=context, max_terms=cap):
-                    capped = {} if cap is None else {"context_max_terms": cap}
-                    await self._swap({"context": context, **capped}, message.ref)
+                case events.SetKeyterms() | events.SetContext():
+                    await self._swap(message.changes(), message.ref)
                 case events.Finalize():
                     await self._announce(self._segmenter.finalize())
                     await self._outbox.put(events.Finalized(ref=message.ref))
