@@ -11,7 +11,9 @@ import av
 import numpy as np
 
 from earmark.audio import RATE
-from earmark.audio.resample import Resampler, checked
+from earmark.audio.damage import damage_warning, stated_seconds
+from earmark.audio.resample import checked
+from earmark.audio.track import Track
 from earmark.errors import InvalidAudio, TooLarge
 
 # An array is float samples at 16 kHz: [samples] or [samples, channels].
@@ -38,6 +40,7 @@ class AudioFile:
     def __init__(self, source: AudioSource, max_seconds: float | None = None) -> None:
         self._source, self._max_seconds = source, max_seconds
         self.duration = 0.0
+        self.channels = 0
         self.warning: str | None = None
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -46,7 +49,7 @@ class AudioFile:
         for block in self._blocks():
             gathered.append(block)
             samples += len(block)
-            self.duration = samples / RATE
+            self.duration, self.channels = samples / RATE, block.shape[1]
             self._check_duration(self.duration)
             if samples - sent >= _BLOCK:
                 yield np.concatenate(gathered)
@@ -57,7 +60,8 @@ class AudioFile:
     def _check_duration(self, seconds: float) -> None:
         if self._max_seconds and seconds > self._max_seconds:
             raise TooLarge(
-                f"The audio is longer than the limit of {self._max_seconds:g} s.", "file"
+                f"The audio is too long: the limit, max_audio_seconds, is {self._max_seconds:g}.",
+                "file",
             )
 
     def _blocks(self) -> Iterator[np.ndarray]:
@@ -69,34 +73,27 @@ class AudioFile:
             try:
                 if isinstance(source, str | os.PathLike):
                     source = stack.enter_context(Path(source).open("rb"))
-                file = _Unnamed(io.BytesIO(source) if isinstance(source, bytes) else source)
+                file = io.BytesIO(source) if isinstance(source, bytes) else source
                 options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-                container = av.open(file, "r", options=options, metadata_errors="ignore")
+                container = av.open(_Unnamed(file), "r", options=options, metadata_errors="ignore")
             except av.FFmpegError:
                 raise InvalidAudio(
                     "The file is empty, damaged or not in a supported audio format.", "file"
                 ) from None
             except OSError as error:
                 raise InvalidAudio(
-                    f"Cannot read {error.filename}: {error.strerror}.", "file"
+                    f"Cannot read {error.filename or 'the file'}: {error.strerror or error}.",
+                    "file",
                 ) from None
             with container:
-                yield from self._decode(container)
+                yield from self._decode(Track(container), file)
 
-    def _decode(self, container: av.container.InputContainer) -> Iterator[np.ndarray]:
-        if not container.streams.audio:
-            raise InvalidAudio("The file has no audio track.", "file")
-        resampler = Resampler()
-        try:
-            for frame in container.decode(container.streams.audio[0]):
-                yield from resampler.convert([frame])
-        except av.FFmpegError as error:
-            self.warning = f"The file is damaged: decoding stopped at {self.duration:.2f} s."
-            if not self.duration:
-                raise InvalidAudio(
-                    f"The audio cannot be decoded: {error.strerror}.", "file"
-                ) from None
-        yield from resampler.flush()
+    def _decode(self, track: Track, file: BinaryIO) -> Iterator[np.ndarray]:
+        self._check_duration(stated_seconds(track))
+        yield from track
+        self.warning = damage_warning(track, file)
+        if self.warning and not track.seconds:
+            raise InvalidAudio("The file is damaged, or its codec is not supported.", "file")
 
 
 def _array_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:

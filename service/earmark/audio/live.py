@@ -8,6 +8,7 @@ import av
 import numpy as np
 
 from earmark.audio.resample import Resampler
+from earmark.audio.track import Track
 from earmark.errors import InvalidAudio
 from earmark.events import StreamOptions
 
@@ -18,6 +19,8 @@ _CODECS = {
     "alaw": ("pcm_alaw", 1),
 }
 _CONTAINERS = {b"\x1a\x45\xdf\xa3": "matroska", b"OggS": "ogg"}
+# Silence packs so tightly that a few bytes could fill the memory. This is over half an hour.
+_MOST_SAMPLES_AT_ONCE = 1 << 25
 
 
 class LiveDecoder(Protocol):
@@ -66,6 +69,7 @@ class _ContainerDecoder:
         self._unread = b""
         self._started = self._ended = self._at_end_of_input = False
         self._blocks: list[np.ndarray] = []
+        self._samples = 0
         self._error: InvalidAudio | None = None
 
     def feed(self, data: bytes) -> list[np.ndarray]:
@@ -96,7 +100,7 @@ class _ContainerDecoder:
 
     def _collect(self) -> list[np.ndarray]:
         self._starved.acquire()
-        blocks, self._blocks = self._blocks, []
+        blocks, self._blocks, self._samples = self._blocks, [], 0
         if self._error and not blocks:
             raise self._error
         return blocks
@@ -110,16 +114,10 @@ class _ContainerDecoder:
         return data
 
     def _run(self, format: str) -> None:
-        resampler = Resampler()
         options = {"probesize": "32", "analyzeduration": "1"}
         try:
             with av.open(self, "r", format, options, metadata_errors="ignore") as container:
-                if not container.streams.audio:
-                    raise InvalidAudio("The stream has no audio track.", "encoding")
-                for frame in container.decode(container.streams.audio[0]):
-                    blocks = resampler.convert([frame])
-                    self._blocks += blocks
-            self._blocks += resampler.flush()
+                self._decode(Track(container))
         except InvalidAudio as error:
             self._error = error
         except Exception as error:
@@ -127,3 +125,14 @@ class _ContainerDecoder:
         finally:
             self._ended = True
             self._starved.release()
+
+    def _decode(self, track: Track) -> None:
+        for block in track:
+            if track.damaged_at is not None:
+                break
+            self._blocks.append(block)
+            self._samples += block.size
+            if self._samples > _MOST_SAMPLES_AT_ONCE:
+                raise InvalidAudio("One frame holds too much audio. Send smaller ones.", "encoding")
+        if track.damaged_at is not None:
+            raise InvalidAudio(f"The stream is damaged at {track.damaged_at:.2f} s.", "encoding")

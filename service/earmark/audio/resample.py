@@ -18,6 +18,10 @@ class Resampler:
         self._layout: av.AudioLayout | None = None
         self._source: tuple[str, str, int] | None = None
 
+    @property
+    def channels(self) -> int:
+        return self._layout.nb_channels if self._layout else 0
+
     def convert(self, frames: Iterable[av.AudioFrame]) -> list[np.ndarray]:
         blocks = []
         for frame in frames:
