@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from earmark.errors import InvalidKeyterms
-from earmark.options import Entry, Keyterm, Options
+from earmark.options import MAX_TERMS, Entry, Keyterm, Options
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|[-+]?inf(?:inity)?)"
+_MOST_ENTRIES = 10 * MAX_TERMS
+_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|[-+]?inf(?:inity)?)"
 _ENTRY = re.compile(
     rf"""[^\S\r\n]*+(?:
         ["“](?P<quoted>(?:[^"”\r\n]|"")*+)["”] [ \t]*+ (?::[ \t]*(?P<weight>{_NUMBER}))? [ \t]*+
@@ -22,13 +24,23 @@ _DECIMAL_COMMA = re.compile(r"\d+[ \t]*(?:[,\r\n]|\Z)")
 
 def parse_keyterms(values: Iterable[str]) -> list[Entry]:
     """The entries of every value of a repeatable field."""
-    return [entry for value in values for entry in _parse(value.lstrip("\ufeff"))]
+    return at_most_a_list(entry for value in values for entry in _parse(value.lstrip("\ufeff")))
 
 
-def _parse(value: str) -> list[Entry]:
+def at_most_a_list(entries: Iterable[Entry]) -> list[Entry]:
+    """Stops reading a list that is far too long. The exact limit applies after repeats are gone."""
+    taken = list(islice(entries, _MOST_ENTRIES + 1))
+    if len(taken) > _MOST_ENTRIES:
+        raise InvalidKeyterms(
+            f"More than {_MOST_ENTRIES:,} keyterms; the limit is {MAX_TERMS:,}.", "keyterms"
+        )
+    return taken
+
+
+def _parse(value: str) -> Iterator[Entry]:
     if value.lstrip().startswith(("[", "{")):
-        return list(Options.parse({"keyterms": _json(value)}).keyterms)
-    entries: list[Entry] = []
+        yield from Options.parse({"keyterms": _json(value)}).keyterms
+        return
     for found in _ENTRY.finditer(value):
         if found["quoted"] is not None:
             text, weight = found["quoted"].replace('""', '"'), found["weight"]
@@ -42,14 +54,13 @@ def _parse(value: str) -> list[Entry]:
             and found[0].endswith(",")
             and (fraction := _DECIMAL_COMMA.match(value, found.end()))
         ):
-            digits = fraction[0].strip(", \t\r\n")
+            text, weight, digits = text[:60], weight[:20], fraction[0].strip(", \t\r\n")[:20]
             raise InvalidKeyterms(
                 f"'{text}:{weight},{digits}' is ambiguous. Write {text}:{weight}.{digits} for one "
                 f'weight, or {text}:{weight},"{digits}" for two terms.',
                 "keyterms",
             )
-        entries.append(Keyterm(text=text, weight=float(weight)) if weight else text)
-    return entries
+        yield Keyterm(text=text, weight=float(weight)) if weight else text
 
 
 def _split_weight(entry: str) -> tuple[str, str | None]:
@@ -63,6 +74,7 @@ def _split_weight(entry: str) -> tuple[str, str | None]:
     if not colon or not _WEIGHT.fullmatch(weight):
         return entry, None
     if text[-1:].isdigit():
+        entry, text, weight = entry[:80], text[:60], weight[:20]
         raise InvalidKeyterms(
             f'{entry!r} is ambiguous. Write "{entry}" in double quotes for the whole term, '
             f'or "{text}":{weight} for a term with a weight.',
