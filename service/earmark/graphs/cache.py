@@ -41,7 +41,7 @@ def cached(folder: Path, build: Callable[[Path], None]) -> Path:
                 shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise ModelLoadError(
-            f"Cannot build the model in {folder.parent}: {error}. "
+            f"Cannot build the model in {folder.parent}: {error.strerror or error}. "
             "Set EARMARK_CACHE_DIR to a writable folder with enough space."
         ) from error
     return folder
@@ -50,8 +50,10 @@ def cached(folder: Path, build: Callable[[Path], None]) -> Path:
 def _is_sound(folder: Path) -> bool:
     try:
         checksums = json.loads((folder / _CHECKSUMS).read_bytes())
-        return all(_checksum(folder / name) == value for name, value in checksums.items())
-    except (OSError, ValueError):
+        return bool(checksums) and all(
+            _checksum(folder / name) == value for name, value in checksums.items()
+        )
+    except (OSError, ValueError, AttributeError):
         return False
 
 
