@@ -21,8 +21,16 @@ class Unauthorized(EarmarkError):
     code, status = "unauthorized", 401
 
 
+class Forbidden(EarmarkError):
+    code, status = "forbidden", 403
+
+
 class ModelNotFound(EarmarkError):
     code, status = "model_not_found", 404
+
+
+class TimedOut(EarmarkError):
+    code, status = "timeout", 408
 
 
 class TooLarge(EarmarkError):

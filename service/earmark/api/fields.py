@@ -1,33 +1,69 @@
 """Form fields and query parameters, which are all text and may repeat, as options."""
 
-from collections.abc import AsyncIterator, Iterable
+import logging
+import sys
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
-from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 
+from earmark.api.service import service_of
 from earmark.biasing.plain_text import parse_keyterms
-from earmark.errors import InvalidRequest
+from earmark.errors import InvalidRequest, Overloaded
 from earmark.options import MAX_TERMS, Input
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T", bound=Input)
 
-_MAX_FIELD_BYTES = 16 << 20
+
+class _FormParser(MultiPartParser):
+    """Limits the sum of all parts but the audio, since they are read into memory."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(
+            request.headers,
+            request.stream(),
+            max_files=4,
+            max_fields=MAX_TERMS + 100,
+            max_part_size=sys.maxsize,
+        )
+        self._service, self._text_bytes = service_of(request), 0
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        part = self._current_part
+        if part.field_name != "file" or part.file is None:
+            self._text_bytes += end - start
+            self._service.check_text(self._text_bytes, "The form's text", part.field_name[:80])
+        super().on_part_data(data, start, end)
 
 
 async def read_form(request: Request) -> AsyncIterator[FormData]:
     """A dependency: the form, with room for a term per field. Its files end with the response."""
-    try:
-        form = await request.form(
-            max_files=4, max_fields=MAX_TERMS + 100, max_part_size=_MAX_FIELD_BYTES
-        )
-    except HTTPException as error:
-        raise InvalidRequest(f"The form cannot be read: {error.detail}") from None
+    form = FormData()
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        try:
+            with spooling():
+                form = await _FormParser(request).parse()
+        except MultiPartException as error:
+            raise InvalidRequest(f"The form cannot be read: {error.message}") from None
     try:
         yield form
     finally:
         await form.close()
+
+
+@contextmanager
+def spooling() -> Iterator[None]:
+    """Around writing an upload to disk, which may be full."""
+    try:
+        yield
+    except OSError as error:
+        log.error("Cannot hold an upload: %s. Point TMPDIR at more space.", error.strerror)
+        raise Overloaded(f"The server cannot hold the upload now: {error.strerror}.") from None
 
 
 def audio_upload(form: FormData) -> UploadFile:
