@@ -35,7 +35,10 @@ class _Version:
         self.problem: str | None = None
         try:
             for file in files:
-                self.entries += read_keyterms_file(file.read_bytes(), file.name)
+                # This is what a write that has only begun, or has failed, leaves behind.
+                if not (data := file.read_bytes()):
+                    raise InvalidKeyterms(f"{file.name} is empty. For no terms, write [] in it.")
+                self.entries += read_keyterms_file(data, file.name)
         except (EarmarkError, OSError) as error:
             self.problem = error.strerror if isinstance(error, OSError) else error.message
 
@@ -61,7 +64,7 @@ class _Vocabulary:
 class Vocabularies:
     """The files are looked at whenever they are asked for, so every method may block."""
 
-    def __init__(self, folder: Path | None, owners: Sequence[Recognizer] = ()) -> None:
+    def __init__(self, folder: Path | None, owners: Sequence[Recognizer]) -> None:
         if folder and not folder.is_dir():
             raise InvalidRequest(f"The vocabulary folder {folder} is not there.", "vocabulary_dir")
         self._folder, self._owners = folder, owners

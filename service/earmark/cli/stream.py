@@ -113,7 +113,7 @@ async def _run(choices: Choices, audio: StreamOptions, frames: Iterator[bytes], 
             with suppress(EarmarkError):  # Reading the events raises it too.
                 await live.send(Close())
 
-        signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(end))
+        before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(end))
         # A daemon, because nothing can interrupt a read of standard input.
         threading.Thread(target=feed, daemon=True).start()
         closing = asyncio.create_task(close())
@@ -121,6 +121,7 @@ async def _run(choices: Choices, audio: StreamOptions, frames: Iterator[bytes], 
             await _show(live, raw)
         finally:
             closing.cancel()
+            signal.signal(signal.SIGINT, before)
         if failure := await ended:
             raise failure
 
@@ -129,7 +130,8 @@ async def _show(live: Stream | RemoteStream, raw: bool) -> None:
     """Finals go to standard output. A terminal also shows the partial, until its final comes."""
     console = Console(stderr=True, soft_wrap=True, quiet=not sys.stderr.isatty())
     on_terminal = sys.stdout.isatty() and sys.stderr.isatty()
-    with Live(Text(), console=console, transient=True, redirect_stdout=on_terminal) as line:
+    waiting = Text("Listening. Ctrl-C ends.", "dim")
+    with Live(waiting, console=console, transient=True, redirect_stdout=on_terminal) as line:
         async for event in live.events():
             if raw:
                 print(event.model_dump_json(), flush=True)
@@ -139,7 +141,7 @@ async def _show(live: Stream | RemoteStream, raw: bool) -> None:
                 case Partial() if not raw:
                     line.update(Text(event.text[-console.width + 1 :], "dim"))
                 case Final() if not raw:
-                    line.update(Text())
+                    line.update(waiting)
                     if event.text:
                         print(event.text, flush=True)
                 case Error():

@@ -12,12 +12,13 @@ from websockets.exceptions import ConnectionClosed
 from earmark import events
 from earmark.client.backlog import Backlog, as_frame
 from earmark.client.replicas import Replicas, Unreachable, as_text
-from earmark.errors import Overloaded
+from earmark.errors import Overloaded, TooLarge
 from earmark.events import SAMPLE_BYTES, Done, Error, Event, Message, Ready, StreamOptions
 from earmark.options import Options
 from earmark.results import KeytermSummary
 
 _UNSENT_BYTES = 1 << 18
+_REF_BYTES = 32
 _KEEP_ALIVE_SECONDS = 5
 _MARK_EVERY_BYTES = 1 << 20
 # Audio that ends this many connections in a row would end the next one too.
@@ -37,7 +38,7 @@ class RemoteStream:
         self._backlog = Backlog()
         self._inbox: asyncio.Queue[Event | None] = asyncio.Queue()
         self._to_send, self._has_room = asyncio.Event(), asyncio.Event()
-        self._id = self._revision = 0
+        self._id = self._revision = self._max_text_bytes = 0
         self._is_open = False
         self.resumes = 0
         """How often it has moved to another connection."""
@@ -64,6 +65,7 @@ class RemoteStream:
 
     async def send(self, message: Message) -> None:
         """The reply comes among the events. `Close` ends the stream."""
+        self._check_size(message)
         if self._is_alive() and not isinstance(message, events.KeepAlive):
             self._backlog.add_message(message)
             self._to_send.set()
@@ -73,6 +75,12 @@ class RemoteStream:
         while (event := await self._inbox.get()) is not None:
             yield event
         await self._running
+
+    def _check_size(self, message: Message) -> None:
+        """The server would not read it, and so could not say which message it refused."""
+        if len(as_frame(message).encode()) + _REF_BYTES > self._max_text_bytes:
+            limit = f"the limit, max_text_bytes, is {self._max_text_bytes:,}"
+            raise TooLarge(f"The message is too large: {limit}.")
 
     def _is_alive(self) -> bool:
         if self._running.done() and not self._running.cancelled():
@@ -105,7 +113,9 @@ class RemoteStream:
         try:
             ready = await _expect(socket)
             assert isinstance(ready, Ready)
+            self._max_text_bytes = ready.limits["max_text_bytes"]
             for message in setup:
+                self._check_size(message)
                 await socket.send(as_frame(message))
                 summary = KeytermSummary(**dict(await _expect(socket)))
                 ready = ready.model_copy(update={"keyterms": summary})
@@ -186,7 +196,7 @@ class RemoteStream:
                 return None
         message = self._backlog.answered(event.ref)
         if message is None:
-            if isinstance(event, Error) and event.code != Overloaded.code:
+            if isinstance(event, Error):
                 raise event.exception()
             return None
         changes: dict[str, Any] = {"ref": message.ref}

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request, Response, WebSocket
 from earmark.api.deepgram.live import Live
 from earmark.api.deepgram.query import FIELDS, read_query
 from earmark.api.deepgram.wire import DeepgramError, DeepgramResponse, file_response, request_id
+from earmark.api.fields import spooling
 from earmark.api.schemas import BINARY, in_query, refusals
 from earmark.api.service import service_of
 from earmark.api.sockets import serve_stream
@@ -42,7 +43,8 @@ async def listen(request: Request) -> Response:
     audio = wishes.audio()
     recognizer = await service.borrow(options)
     with SpooledTemporaryFile(_IN_MEMORY) as file:
-        sha256 = await _receive(request, file, audio)
+        with spooling():
+            sha256 = await _receive(request, file, audio)
         job = service.open(recognizer, cast(BinaryIO, file), wishes.multichannel)
         transcript = await whole_transcript(service, job)
     channels = job.audio.channels if wishes.multichannel else 1

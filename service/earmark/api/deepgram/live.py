@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import WebSocket
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from earmark import events
 from earmark.api.deepgram import wire
@@ -23,8 +23,8 @@ _ONLY_CHANNEL = [0, 1]  # Deepgram's [index, count].
 
 class _Control(Input):
     type: Literal["KeepAlive", "Finalize", "CloseStream", "Configure"]
-    keyterms: tuple[str, ...] | None = None
-    features: dict[str, bool] | None = None
+    keyterms: Annotated[tuple[str, ...], Field(fail_fast=True)] | None = None
+    features: Annotated[dict[str, bool], Field(fail_fast=True)] | None = None
 
 
 class Live:

@@ -79,7 +79,7 @@ class DeepgramError(Result):
 
 
 def request_id(scope: Scope) -> str:
-    return str(scope.get("state", {}).get("request_id", ""))
+    return str(scope["state"]["request_id"])
 
 
 def error_body(event: Error, scope: Scope) -> DeepgramError:

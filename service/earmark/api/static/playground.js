@@ -167,7 +167,7 @@ async function transcribeFile() {
 
 function open(chosen) {
   if (!chosen || live) return;
-  clearTimeout(typing);
+  if (models.length) clearTimeout(typing);
   file = chosen;
   checkTerms();
   transcribeFile();
@@ -175,9 +175,8 @@ function open(chosen) {
 
 // Wiring
 
-async function settle({ target }) {
-  if (target.id === "key") {
-    server.key = target.value.trim();
+async function settle() {
+  if (!models.length) {
     say("problem");
     try {
       await loadSettings();
@@ -189,9 +188,10 @@ async function settle({ target }) {
   await applyTerms();
 }
 
-byId("inputs").addEventListener("input", (event) => {
+byId("inputs").addEventListener("input", () => {
+  server.key = byId("key").value.trim();
   clearTimeout(typing);
-  typing = setTimeout(settle, TYPING_PAUSE_MS, { target: event.target });
+  typing = setTimeout(settle, TYPING_PAUSE_MS);
 });
 byId("speak").addEventListener("click", speak);
 byId("choose").addEventListener("click", () => byId("file").click());
@@ -208,4 +208,4 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 byId("meter").append(...Array.from({ length: METER_BARS }, () => element("i")));
-loadSettings().then(checkTerms, complain);
+settle();
