@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from tokenizers import Tokenizer
 
-from earmark.errors import CapabilityNotSupported
+from earmark.errors import CapabilityNotSupported, InvalidKeyterms
 
 # Takes terms, and gives the token ids of each as it would stand in the middle of a sentence.
 Encoder = Callable[[Sequence[str]], Sequence[Sequence[int]]]
@@ -37,29 +37,49 @@ class Alphabet:
     def from_tokenizer(cls, path: Path, size: int, silent: Collection[int] = ()) -> Self:
         """Read a SentencePiece-style or byte-level `tokenizer.json` for `size` model outputs."""
         editable = Tokenizer.from_file(path)
-        byte_level = '"ByteLevel"' in json.dumps(json.loads(editable.to_str())["decoder"])
+        description = json.loads(editable.to_str())
+        byte_level = '"ByteLevel"' in json.dumps(description["decoder"])
+        silent = {*silent, *(each["id"] for each in description["added_tokens"] if each["special"])}
         tokenizer = editable.compile()
-        pieces = [b""] * size
-        for token, number in tokenizer.get_vocab().items():
-            if number >= size or number in silent:
-                continue
-            if byte := _BYTE_TOKEN.fullmatch(token):
-                pieces[number] = bytes.fromhex(byte[1])
-            elif CONTROL_TOKEN.fullmatch(token):
-                continue
-            elif byte_level:
-                pieces[number] = token.translate(_TO_LATIN1).encode("latin-1", "ignore")
-            else:
-                pieces[number] = token.replace("▁", " ").encode()
+        pieces = _pieces(tokenizer.get_vocab(), size, silent, byte_level)
+        fold = _only_case(pieces)
 
         def encode(terms: Sequence[str]) -> list[list[int]]:
-            texts = [" " + term for term in terms] if byte_level else list(terms)
+            texts = list(map(fold, terms) if fold else terms)
+            texts = [" " + text for text in texts] if byte_level else texts
             batch = tokenizer.encode_batch(
                 texts, add_special_tokens=False, padding=None, truncation=None
             )
             return [encoding.ids for encoding in batch]
 
-        return cls(pieces, encode)
+        return cls(_lowered(pieces) if fold else pieces, encode, cased=not fold)
+
+    @classmethod
+    def from_tokens(cls, ids: Mapping[str, int], size: int, blank: int) -> Self:
+        """Tokens in which `▁` is a space. They can be read, but say nothing of how to spell."""
+        pieces = _pieces(ids, size, [blank], byte_level=False)
+        fold = _only_case(pieces)
+        return cls(_lowered(pieces) if fold else pieces, None, cased=not fold)
+
+    @classmethod
+    def from_characters(cls, ids: Mapping[str, int], size: int, blank: int, space: str) -> Self:
+        """A CTC vocabulary of single characters, in which `space` parts the words."""
+        tokens = {" " if token == space else token: number for token, number in ids.items()}
+        read = cls.from_tokens(tokens, size, blank)
+        numbers = {piece.decode(): number for number, piece in enumerate(read.pieces)}
+
+        def encode(terms: Sequence[str]) -> list[list[int]]:
+            texts = terms if read.cased else map(str.lower, terms)
+            return [[numbers.get(char, blank) for char in text] for text in texts]
+
+        return read.spelling_with(encode)
+
+    def spelling_with(self, encode: Encoder) -> Self:
+        return type(self)(self.pieces, encode, self.cased)
+
+    @property
+    def can_spell(self) -> bool:
+        return self._encode is not None
 
     def spell(self, terms: Sequence[str]) -> list[Sequence[int]]:
         """Each term's tokens, or none if it needs one that is unknown, blank or out of range."""
@@ -67,8 +87,41 @@ class Alphabet:
             raise CapabilityNotSupported(
                 "This model has no tokenizer, so it cannot take keyterms.", "keyterms"
             )
-        writable = self._writing.issuperset
-        return [tokens if writable(tokens) else () for tokens in self._encode(terms)]
+        spellings, writable = self._encode(terms), self._writing.issuperset
+        if len(spellings) != len(terms):
+            raise InvalidKeyterms(
+                f"encode_terms gave {len(spellings)} spellings for {len(terms)} terms.", "keyterms"
+            )
+        return [tokens if writable(tokens) else () for tokens in spellings]
 
     def show(self, tokens: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.pieces[token].decode(errors="backslashreplace") for token in tokens)
+
+
+def _pieces(
+    ids: Mapping[str, int], size: int, silent: Collection[int], byte_level: bool
+) -> list[bytes]:
+    pieces = [b""] * size
+    for token, number in ids.items():
+        if number >= size or number in silent:
+            continue
+        if byte := _BYTE_TOKEN.fullmatch(token):
+            pieces[number] = bytes.fromhex(byte[1])
+        elif CONTROL_TOKEN.fullmatch(token):
+            continue
+        elif byte_level:
+            pieces[number] = token.translate(_TO_LATIN1).encode("latin-1", "ignore")
+        else:
+            pieces[number] = token.replace("▁", " ").encode()
+    return pieces
+
+
+def _only_case(pieces: Sequence[bytes]) -> Callable[[str], str] | None:
+    """What puts text in the model's case, if it has only one."""
+    text = b" ".join(pieces).decode(errors="ignore")
+    return str.upper if text.isupper() else str.lower if text.islower() else None
+
+
+def _lowered(pieces: Sequence[bytes]) -> list[bytes]:
+    keep = "surrogateescape"
+    return [piece.decode(errors=keep).lower().encode(errors=keep) for piece in pieces]

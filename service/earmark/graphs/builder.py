@@ -11,6 +11,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 Precision = Literal["int8", "fp32"]
+# How much of an int8 product's input shares one scale. Finer is slower, and safer from outliers.
+Grain = Literal["tensor", "step", "block"]
 
 # The name of a tensor in the graph.
 Value = str
@@ -24,8 +26,8 @@ _ALIGNMENT = 64
 class Graph:
     """`g.Add(a, b)` appends a standard operator, and `g.fused(...)` one of onnxruntime's own."""
 
-    def __init__(self, weights: BinaryIO, precision: Precision) -> None:
-        self.precision = precision
+    def __init__(self, weights: BinaryIO, precision: Precision, grain: Grain = "tensor") -> None:
+        self.precision, self.grain = precision, grain
         self.proto = onnx.GraphProto(name="earmark")
         self._weights = weights
         self._names = (f"v{number}" for number in itertools.count())
@@ -68,6 +70,9 @@ class Graph:
     ) -> list[Value]:
         names = [next(self._names) for _ in range(outputs)]
         inputs = [self.constant(operand) for operand in operands]
+        # onnxruntime's optimiser crashes on a norm whose last input is named but empty.
+        while inputs and not inputs[-1]:
+            inputs.pop()
         self.proto.node.append(helper.make_node(operator, inputs, names, names[0], **attributes))
         return names
 
@@ -84,9 +89,9 @@ class Graph:
 
 
 @contextmanager
-def write_graph(path: Path, precision: Precision) -> Iterator[Graph]:
+def write_graph(path: Path, precision: Precision, grain: Grain = "tensor") -> Iterator[Graph]:
     with path.with_suffix(".weights").open("wb") as weights:
-        graph = Graph(weights, precision)
+        graph = Graph(weights, precision, grain)
         yield graph
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
     onnx.save(helper.make_model(graph.proto, opset_imports=opsets, ir_version=10), path)

@@ -19,6 +19,8 @@ from earmark.search import Hypothesis
 
 MAX_SEGMENT_SECONDS = 30
 
+NOT_RUN = "Checked on random weights only: it has not been run on the real weights."
+
 
 @dataclass(frozen=True)
 class Query:
@@ -67,7 +69,7 @@ class Setup:
 
     threads: int = 1
     encode_terms: Encoder | None = None
-    """Spells terms for a folder of ONNX graphs that has no tokenizer."""
+    """Spells terms for a folder of ONNX graphs, in place of its tokenizer."""
     system_context: str = ""
     """Qwen3-ASR's system turn."""
 
@@ -79,9 +81,10 @@ class Family:
     """Raised whenever the graphs that `build` writes change: it is part of the cache key."""
     files: tuple[str, ...]
     """The small files that a checkpoint must have. Every JSON file is kept beside the graphs."""
-    build: Callable[[Checkpoint, dict[str, Any], Path, Precision], None]
-    """Takes the weights and `config.json`, and writes graphs into a folder."""
+    build: Callable[[Checkpoint, dict[str, Any], Path, Precision], None] | None
+    """Takes the weights and `config.json`, and writes graphs into a folder. None if it has them."""
     load: Callable[[Path, Setup], Model]
+    note: str | None = None
 
 
 def read_json(path: Path) -> Any:

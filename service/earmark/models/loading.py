@@ -4,7 +4,8 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import huggingface_hub
@@ -15,6 +16,7 @@ from earmark.graphs.cache import cached
 from earmark.graphs.checkpoint import Checkpoint
 from earmark.models.base import Family, Model, Setup, read_json
 from earmark.models.catalogue import CATALOGUE, FAMILIES, Listing
+from earmark.models.exported import EXPORTED, MANIFEST
 from earmark.results import ModelCard
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,8 @@ def prepare(name: str, precision: Precision, cache_dir: Path) -> tuple[Family, P
         family, revision = listing.family, listing.revision
         source = lambda: _download(listing)  # noqa: E731
     elif (folder := Path(name).expanduser()).is_dir():
+        if (folder / MANIFEST).exists():
+            return EXPORTED, folder
         family, revision = _family_of(folder), _fingerprint(folder)
         source = lambda: folder  # noqa: E731
     else:
@@ -46,17 +50,19 @@ def load_model(
     name: str, precision: Precision, cache_dir: Path, setup: Setup
 ) -> tuple[Model, ModelCard]:
     family, folder = prepare(name, precision, cache_dir)
-    model = family.load(folder, setup)
+    with _explained(f"Cannot load {name}"):
+        model = family.load(folder, setup)
     listing = CATALOGUE.get(name)
-    if listing and listing.tuning:
-        model.tuning = listing.tuning
+    if listing:
+        model.tuning = listing.tuning or model.tuning
+        model.languages = listing.languages or model.languages
     return model, ModelCard(
         id=model_id(name),
         family=family.name,
-        precision=precision,
+        precision=precision if family.build else "as exported",
         languages=model.languages,
         capabilities=model.capabilities,
-        note=listing.note if listing else None,
+        note=(listing and listing.note) or family.note,
     )
 
 
@@ -85,8 +91,9 @@ def _download(listing: Listing) -> Path:
 
 def _family_of(folder: Path) -> Family:
     if not (folder / "config.json").exists():
-        raise ModelLoadError(f"{folder} has no config.json.")
-    architecture = read_json(folder / "config.json").get("model_type")
+        raise ModelLoadError(f"{folder} has no config.json, nor an {MANIFEST} for ONNX graphs.")
+    with _explained(f"Cannot read {folder / 'config.json'}"):
+        architecture = str(read_json(folder / "config.json")["model_type"])
     if architecture not in FAMILIES:
         raise ModelLoadError(
             f"{folder} holds a model of type {architecture!r}. Supported: {', '.join(FAMILIES)}."
@@ -107,4 +114,19 @@ def _build(family: Family, source: Path, out: Path, precision: Precision) -> Non
     log.info("Building %s graphs in %s", precision, out.parent)
     for path in source.glob("*.json"):
         shutil.copyfile(path, out / path.name)
-    family.build(Checkpoint(source), read_json(source / "config.json"), out, precision)
+    assert family.build
+    with _explained(f"Cannot build {source}"):
+        family.build(Checkpoint(source), read_json(source / "config.json"), out, precision)
+
+
+@contextmanager
+def _explained(failure: str) -> Iterator[None]:
+    """A folder can be wrong in any way, and the libraries that read it raise plain exceptions."""
+    try:
+        yield
+    except (ModelLoadError, OSError):
+        raise
+    except KeyError as error:
+        raise ModelLoadError(f"{failure}: its JSON files lack {error}.") from error
+    except Exception as error:
+        raise ModelLoadError(f"{failure}: {' '.join(str(error).split())}") from error

@@ -1,0 +1,144 @@
+"""What Whisper, Qwen3-ASR and Moonshine share: one search, and what to do when it goes wrong."""
+
+import codecs
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz import fuzz
+
+from earmark.audio import RATE
+from earmark.models.base import Decoding, Model, Query
+from earmark.models.decoder import Decoder
+from earmark.search import Hypothesis, Token
+from earmark.search.autoregressive import Generation, Vocabulary, search_autoregressive
+
+NOTHING = Hypothesis((), 0.0)
+
+_SHORTEST_TO_HALVE = 3 * RATE
+_RECITED_TERMS = 3
+_SAME_SPEECH = 60
+
+
+class Opening(NamedTuple):
+    """A decoder that is about to write its first token of text."""
+
+    decoder: Decoder
+    max_tokens: int
+    language: str | None = None
+
+
+@dataclass
+class Encoded:
+    audio: np.ndarray
+    decoder: Decoder
+    """Has read what comes before any language or term."""
+    openings: dict[str | None, Opening] = field(default_factory=dict)
+    """By language hint. Every search without a prompt starts from one of these."""
+    halves: list[tuple[int, "Encoded"]] = field(default_factory=list)
+
+
+class Generative(Model):
+    vocabulary: Vocabulary
+
+    @abstractmethod
+    def encode(self, audio: np.ndarray) -> Encoded: ...
+
+    @abstractmethod
+    def open(self, encoded: Encoded, query: Query) -> Opening:
+        """Read the prompt for this query."""
+
+    def doubts_speech(self, encoded: Encoded) -> bool:
+        """Whether the model suspects that nobody spoke."""
+        return False
+
+    def is_invented(self, hypothesis: Hypothesis) -> bool:
+        """Whether to drop the unbiased text of a segment whose speech is in doubt."""
+        return True
+
+    def timed(self, encoded: Encoded, generation: Generation) -> Hypothesis:
+        return generation.hypothesis
+
+    def decode(self, encoded: Encoded, query: Query) -> Decoding:
+        plain = Query(language=query.language)
+        opening = self.opening(encoded, query)
+        doubtful = self.doubts_speech(encoded)
+        glance = query.first_token_only and not doubtful
+        limit = 1 if glance else opening.max_tokens
+        generation = search_autoregressive(
+            opening.decoder, self.vocabulary, limit, query.graph, query.beam_size
+        )
+        if glance:
+            return Decoding(generation.hypothesis, opening.language)
+        if doubtful and replace(query, first_token_only=False) == plain:
+            if not generation.complete or self.is_invented(generation.hypothesis):
+                return Decoding(NOTHING)
+        elif query.prompt and self._recites(generation.hypothesis, query.prompt):
+            unprompted = self.decode(encoded, plain)
+            texts = self._text(generation.hypothesis), self._text(unprompted.hypothesis)
+            if fuzz.ratio(*texts) < _SAME_SPEECH:
+                return unprompted
+        if generation.complete:
+            return Decoding(self.timed(encoded, generation), opening.language)
+        if len(encoded.audio) >= _SHORTEST_TO_HALVE:
+            return self._decode_halves(encoded, replace(query, language=opening.language))
+        if query.graph or query.prompt:
+            return self.decode(encoded, plain)
+        return Decoding(self._whole_characters(self.timed(encoded, generation)), opening.language)
+
+    def opening(self, encoded: Encoded, query: Query) -> Opening:
+        if query.prompt:
+            return self.open(encoded, query)
+        if query.language not in encoded.openings:
+            encoded.openings[query.language] = self.open(encoded, query)
+        return encoded.openings[query.language]
+
+    def _decode_halves(self, encoded: Encoded, query: Query) -> Decoding:
+        """After a loop or the token cap, the rest of the audio is unheard. Less may go better."""
+        if not encoded.halves:
+            audio, step = encoded.audio, RATE // 10
+            places = range(len(audio) // 3, 2 * len(audio) // 3, step // 2)
+            middle = min(places, key=lambda at: audio[at : at + step].std()) + step // 2
+            first, second = self.encode(audio[:middle]), self.encode(audio[middle:])
+            encoded.halves = [(0, first), (middle, second)]
+        tokens: list[Token] = []
+        score = reward = 0.0
+        for start, half in encoded.halves:
+            part, by = self.decode(half, query).hypothesis, start / RATE
+            tokens += [
+                each
+                if each.start is None or each.end is None
+                else each._replace(start=each.start + by, end=each.end + by)
+                for each in self._spaced(part.tokens, after=tokens)
+            ]
+            score, reward = score + part.acoustic_score, reward + part.reward
+        return Decoding(Hypothesis(tuple(tokens), score, reward), query.language)
+
+    def _spaced(self, tokens: Sequence[Token], after: Sequence[Token]) -> Sequence[Token]:
+        """Some models start a text with no space, which would join it to the word before."""
+        pieces = self.alphabet.pieces
+        if after and tokens and pieces[tokens[0].id][:1].isalnum() and b" " in pieces:
+            return [tokens[0]._replace(id=pieces.index(b" "), logprob=0.0), *tokens]
+        return tokens
+
+    def _recites(self, hypothesis: Hypothesis, terms: Sequence[str]) -> bool:
+        text, run = self._text(hypothesis), min(_RECITED_TERMS, len(terms))
+        runs = (", ".join(terms[at : at + run]) for at in range(len(terms) - run + 1))
+        return run > 1 and any(each.lower() in text for each in runs)
+
+    def _bytes(self, tokens: Sequence[Token]) -> bytes:
+        return b"".join(self.alphabet.pieces[token.id] for token in tokens)
+
+    def _text(self, hypothesis: Hypothesis) -> str:
+        return self._bytes(hypothesis.tokens).decode(errors="ignore").lower()
+
+    def _whole_characters(self, hypothesis: Hypothesis) -> Hypothesis:
+        """Without the first bytes of a character that the cap cut off."""
+        tokens = hypothesis.tokens
+        whole = codecs.utf_8_decode(self._bytes(tokens), "ignore", False)[1]
+        while tokens and len(self._bytes(tokens[:-1])) >= whole:
+            tokens = tokens[:-1]
+        score = sum(token.logprob for token in tokens)
+        return Hypothesis(tokens, score, hypothesis.reward)
