@@ -58,8 +58,6 @@ class Pruning:
     past_the_end: float = 2.0
     """The same where the first choice is to end: terms must not add to what was said."""
     candidates: int = 48
-    memory: int = 3
-    """Of hypotheses whose last tokens agree for this long, only the best goes on."""
 
 
 class Generation(NamedTuple):
@@ -127,12 +125,7 @@ class _Search:
         longer = [each for row, path in enumerate(paths) for each in self._after(path, row, step)]
         longer.sort(key=lambda path: -path.fused)
         floor = longer[0].fused - self.margin
-        kept: dict[tuple[tuple[int, ...], State | None], _Path] = {}
-        for path in longer:
-            if path.fused < floor or len(kept) == self.beam_size:
-                break
-            kept.setdefault((path.ids[-self.pruning.memory :], path.context), path)
-        going = list(kept.values())
+        going = [path for path in longer[: self.beam_size] if path.fused >= floor]
         if self.walk and self.beam_size > 1:
             # Credit may yet be repaid, so the best path without it always stays.
             solvent = max(longer, key=lambda path: path.fused - path.credit)

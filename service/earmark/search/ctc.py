@@ -130,7 +130,7 @@ def _extend(
         return following.get(prefix) or following.setdefault(prefix, _Paths())
 
     # A new prefix that starts below this would not outlast the frame.
-    floor = max(key.bonus + paths.total for key, paths in beam.items()) + choices[0][1] - margin
+    floor = max(map(_without_credit, beam.items())) + choices[0][1] - margin
     for prefix, paths in beam.items():
         last = paths.emission
         for token, logprob in choices:

@@ -18,7 +18,7 @@ from earmark.search.ctc import search_ctc
 class Wav2Vec2(Model):
     languages: tuple[str, ...] = ()
     capabilities = Capabilities()
-    tuning = Tuning(boost=2.0, decay=0.25, beam_size=8, ramp_share=0.4)
+    tuning = Tuning(boost=2.0, decay=0.7, beam_size=8, ramp_share=0.4)
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         config = read_json(folder / "config.json")

@@ -33,7 +33,9 @@ def _normalizes(folder: Path) -> bool:
     """transformers 5 moved the front end's settings into the processor's file."""
     if (path := folder / "preprocessor_config.json").exists():
         return bool(read_json(path)["do_normalize"])
-    return bool(read_json(folder / "processor_config.json")["feature_extractor"]["do_normalize"])
+    if (path := folder / "processor_config.json").exists():
+        return bool(read_json(path)["feature_extractor"]["do_normalize"])
+    raise ModelLoadError("The checkpoint lacks preprocessor_config.json.")
 
 
 def _features(g: Graph, x: Value, layers: Checkpoint, config: dict[str, Any]) -> Value:

@@ -1,5 +1,6 @@
 """Token times, from where the alignment heads listened while each token was chosen."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,8 @@ from earmark.models.whisper.window import FRAME
 from earmark.search import Token
 
 _QUIET = 0.02
+# Longer than the silence inside a stop consonant.
+_PAUSE_FRAMES = 8
 
 
 def timed(
@@ -19,13 +22,26 @@ def timed(
     edges = _first_frames(_affinity(np.array(attention)[:, :, :frames]))
     level = audio[: frames * FRAME].reshape(frames, FRAME).std(axis=1)
     loud = level > _QUIET * level.max()
-    result = []
-    for token, start, end in zip(tokens, edges, edges[1:], strict=False):
-        # The path gives every frame to some token; a pause belongs to none.
-        if len(sounding := np.flatnonzero(loud[start:end])):
-            start, end = start + int(sounding[0]), start + int(sounding[-1]) + 1
-        result.append(token._replace(start=start * FRAME / RATE, end=end * FRAME / RATE))
-    return tuple(result)
+    spans: list[list[int]] = []
+    for start, end in itertools.pairwise(edges):
+        # The path gives every frame to some token, but a pause belongs to none. It also turns a
+        # little early, so a sound that a pause cuts off from the token is the last one's tail.
+        runs = _runs(start + np.flatnonzero(loud[start:end])) or [[start, end]]
+        longest = max(stop - first for first, stop in runs)
+        own = [run for run in runs if 2 * (run[1] - run[0]) >= longest][-1]
+        if spans and own is not runs[0] and runs[0][0] == spans[-1][1]:
+            spans[-1][1] = runs[0][1]
+        spans.append(own)
+    return tuple(
+        token._replace(start=start * FRAME / RATE, end=end * FRAME / RATE)
+        for token, (start, end) in zip(tokens, spans, strict=True)
+    )
+
+
+def _runs(frames: np.ndarray) -> list[list[int]]:
+    """The [start, end) of each stretch that pauses part these frames into."""
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > _PAUSE_FRAMES) + 1)
+    return [[int(run[0]), int(run[-1]) + 1] for run in runs if len(run)]
 
 
 def _affinity(attention: np.ndarray) -> np.ndarray:
