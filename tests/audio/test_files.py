@@ -161,17 +161,18 @@ def test_a_playlist_is_refused_and_nothing_else_is_opened(playlist, tmp_path, mo
     assert named.stat().st_atime == 0
 
 
-@pytest.mark.parametrize("kind", ["wav", "flac", "webm with no duration"])
-def test_audio_past_the_longest_is_refused(kind):
+@pytest.mark.parametrize("kind", KINDS)
+def test_audio_past_the_longest_is_refused_before_any_decoding(kind):
+    audio = AudioFile(made(kind), max_seconds=5)
     with pytest.raises(TooLarge, match="max_audio_seconds, is 5"):
-        read(made(kind), max_seconds=5)
-
-
-def test_a_stated_length_is_refused_before_any_decoding():
-    audio = AudioFile(made("flac"), max_seconds=5)
-    with pytest.raises(TooLarge):
         next(iter(audio))
     assert audio.duration == 0
+
+
+def test_the_longest_is_exact():
+    assert read(made("wav"), max_seconds=SECONDS)[1].duration == SECONDS
+    with pytest.raises(TooLarge):
+        read(made("wav"), max_seconds=SECONDS - 0.01)
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,6 @@ _UNKNOWN_RIFF_SIZE = 0x7FFF0000
 _LONGEST_OGG_PAGE = 65_307
 
 
-def stated_seconds(track: Track) -> float:
-    """The length that the file's header gives, or 0."""
-    stream = track.stream
-    # An MP3 file has a start time only if it has the header that counts its frames.
-    stated = track.format in _STATE_THEIR_LENGTH or (track.format == "mp3" and stream.start_time)
-    return float((stream.duration or 0) * (stream.time_base or 0)) if stated else 0.0
-
-
 def damage_warning(track: Track, file: BinaryIO) -> str | None:
     """Call it when the track has been decoded."""
     if track.damaged_at is not None and track.damaged_at < track.seconds - 0.25:
@@ -40,7 +32,15 @@ def _ends_early(track: Track, file: BinaryIO) -> bool:
     if track.format in ("matroska", "flv"):
         # One length for all tracks, which some recorders take from the wall clock.
         return track.latest_timestamp < (track.container.duration or 0) / 1e6 - 1
-    return track.seconds < stated_seconds(track) - 0.25
+    return track.seconds < _stated_seconds(track) - 0.25
+
+
+def _stated_seconds(track: Track) -> float:
+    """The length that the file's header gives, or 0."""
+    stream = track.stream
+    # An MP3 file has a start time only if it has the header that counts its frames.
+    stated = track.format in _STATE_THEIR_LENGTH or (track.format == "mp3" and stream.start_time)
+    return float((stream.duration or 0) * (stream.time_base or 0)) if stated else 0.0
 
 
 def _riff_size_is_wrong(file: BinaryIO, stopped: int) -> bool:

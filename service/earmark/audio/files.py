@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from earmark.audio import RATE
-from earmark.audio.damage import damage_warning, stated_seconds
+from earmark.audio.damage import damage_warning
 from earmark.audio.resample import checked
 from earmark.audio.track import Track
 from earmark.errors import InvalidAudio, TooLarge
@@ -69,31 +69,44 @@ class AudioFile:
         if isinstance(source, np.ndarray):
             yield from _array_blocks(source)
             return
-        with ExitStack() as stack:
-            try:
+        try:
+            with ExitStack() as stack:
                 if isinstance(source, str | os.PathLike):
                     source = stack.enter_context(Path(source).open("rb"))
                 file = io.BytesIO(source) if isinstance(source, bytes) else source
-                options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-                container = av.open(_Unnamed(file), "r", options=options, metadata_errors="ignore")
-            except av.FFmpegError:
-                raise InvalidAudio(
-                    "The file is empty, damaged or not in a supported audio format.", "file"
-                ) from None
-            except OSError as error:
-                raise InvalidAudio(
-                    f"Cannot read {error.filename or 'the file'}: {error.strerror or error}.",
-                    "file",
-                ) from None
-            with container:
-                yield from self._decode(Track(container), file)
-
-    def _decode(self, track: Track, file: BinaryIO) -> Iterator[np.ndarray]:
-        self._check_duration(stated_seconds(track))
-        yield from track
-        self.warning = damage_warning(track, file)
+                self._check_length_ahead(file)
+                track = Track(stack.enter_context(_open(file)))
+                yield from track
+                self.warning = damage_warning(track, file)
+        except OSError as error:
+            name, cause = error.filename or "the file", error.strerror or error
+            raise InvalidAudio(f"Cannot read {name}: {cause}.", "file") from None
         if self.warning and not track.seconds:
             raise InvalidAudio("The file is damaged, or its codec is not supported.", "file")
+
+    def _check_length_ahead(self, file: BinaryIO) -> None:
+        """Refuse now, not after hours of work. Headers guess, so in doubt count the packets."""
+        if not self._max_seconds:
+            return
+        with _open(file) as container, suppress(av.FFmpegError):
+            if container.duration and container.duration / 1e6 < self._max_seconds / 2:
+                return
+            stream, ticks = Track(container).stream, 0
+            tick = float(stream.time_base or 0)
+            for packet in container.demux(stream):
+                ticks += packet.duration or 0
+                self._check_duration(ticks * tick - 1)  # Less a second, for the codec's padding.
+
+
+def _open(file: BinaryIO) -> av.container.InputContainer:
+    file.seek(0)
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+    try:
+        return av.open(_Unnamed(file), "r", options=options, metadata_errors="ignore")
+    except av.FFmpegError:
+        raise InvalidAudio(
+            "The file is empty, damaged or not in a supported audio format.", "file"
+        ) from None
 
 
 def _array_blocks(samples: np.ndarray) -> Iterator[np.ndarray]:
