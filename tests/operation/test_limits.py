@@ -187,6 +187,20 @@ async def test_a_fast_sender_is_held_back_and_loses_nothing(server):
     assert events[-1]["audio_end"] == 48 * MIB / 8 / 96000
 
 
+@linux_only
+async def test_dropped_streams_give_their_memory_back(server):
+    memory = psutil.Process(server.process.pid).memory_info
+    before = memory().rss
+    for _ in range(12):
+        async with connect(server, query={"encoding": "pcm_f32le", "channels": 8}) as stream:
+            await stream.send(bytes(8 * MIB))
+            await stream.send('{"type": "finalize"}')
+            await stream.recv(), await stream.recv()
+            await stream.send(bytes(8 * MIB))
+            stream.transport.abort()
+    eventually(lambda: memory().rss < before + 20 * MIB)
+
+
 @pytest.mark.parametrize("format", ["json", "ndjson"])
 def test_a_disconnect_stops_the_work(guarded, format):
     wav = encode(np.tile(spaced(say("Please close the door.")), 200))

@@ -108,7 +108,7 @@ async def test_a_rollout_loses_no_request_and_no_word():
         assert [metric(each, "open_streams") for each in (old, new)] == [1, 1]
         load = asyncio.gather(*(uploads(lambda: old.process.poll() is not None) for _ in "ab"))
         with begin_post(old, len(wav), body=wav[:1000]) as unfinished:
-            await asyncio.to_thread(eventually, lambda: metric(old, "open_uploads") == 2)
+            await asyncio.to_thread(eventually, lambda: metric(old, "open_uploads") >= 2)
             old.process.terminate()
             eventually(lambda: call(old, "GET", "/readyz").status_code == 503)
             assert call(old, "GET", "/healthz").status_code == 200

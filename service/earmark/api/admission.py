@@ -17,6 +17,7 @@ class Capacity:
         self.limits: dict[Kind, int] = {"upload": uploads, "stream": streams}
         self.in_use: Counter[Kind] = Counter()
         self.draining = asyncio.Event()
+        self.released = asyncio.Event()
 
     def check_not_draining(self) -> None:
         if self.draining.is_set():
@@ -30,6 +31,7 @@ class Capacity:
 
     def release(self, kind: Kind) -> None:
         self.in_use[kind] -= 1
+        self.released.set()
 
 
 class Admission:

@@ -16,6 +16,7 @@ from earmark.api.admission import Capacity
 from earmark.api.app import create_app
 from earmark.api.limits import MAX_QUERY_BYTES
 from earmark.api.logs import configure_logging
+from earmark.api.memory import keep_tidy
 from earmark.api.service import Service
 from earmark.api.settings import Settings
 
@@ -63,13 +64,15 @@ class Server(uvicorn.Server):
         threads = ThreadPoolExecutor(sum(self._capacity.limits.values()))
         asyncio.get_running_loop().set_default_executor(threads)
         await super().startup(sockets)
+        self._tidying = asyncio.create_task(keep_tidy(self._capacity))
         host, port = self.servers[0].sockets[0].getsockname()[:2]
         log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Drain first: uvicorn's own shutdown closes every WebSocket at once."""
         self._capacity.draining.set()
-        log.info("Draining; press Ctrl+C to stop at once", extra={"fields": self._capacity.in_use})
+        fields = {f"{kind}s": self._capacity.in_use[kind] for kind in self._capacity.limits}
+        log.info("Draining; press Ctrl+C to stop at once", extra={"fields": fields})
         while self._is_busy() and not self.force_exit:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         await super().shutdown(sockets)

@@ -59,9 +59,11 @@ class _Conversation:
         self._websocket, self._dialect, self._stream = websocket, dialect, stream
         self._service = service_of(websocket)
         self._meter = StreamMeter(self._service.metrics, stream.received)
+        self._inbox: asyncio.Queue[bytes | str] = asyncio.Queue(1)
 
     async def run(self) -> None:
-        tasks = [asyncio.create_task(each()) for each in (self._listen, self._speak, self._drain)]
+        duties = self._read, self._listen, self._speak, self._drain
+        tasks = [asyncio.create_task(duty()) for duty in duties]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
@@ -72,24 +74,26 @@ class _Conversation:
             self._stream.abandon()
             await asyncio.gather(*tasks, return_exceptions=True)
 
+    async def _read(self) -> None:
+        """Just far enough ahead to see a disconnect. No further: that holds back the sender."""
+        while (frame := await self._websocket.receive())["type"] == "websocket.receive":
+            await self._inbox.put(frame["text"] if frame.get("bytes") is None else frame["bytes"])
+
     async def _listen(self) -> None:
-        """The next frame is read only when the last is dealt with: that holds back the sender."""
         patience = self._service.settings.idle_seconds
         while True:
             try:
                 async with asyncio.timeout(patience):
-                    frame = await self._websocket.receive()
+                    frame = await self._inbox.get()
             except TimeoutError:
                 idle = f"Nothing came for {patience} s. Send a keep-alive to hold a stream open."
                 await self._stream.fail(TimedOut(idle))
                 continue
-            if frame["type"] != "websocket.receive":
-                return
-            if (audio := frame.get("bytes")) is None:
-                await self._obey(frame["text"])
+            if isinstance(frame, str):
+                await self._obey(frame)
             else:
                 self._meter.frame_arrived()
-                await self._stream.send_audio(audio)
+                await self._stream.send_audio(frame)
                 self._meter.heard_up_to(self._stream.received)
 
     async def _obey(self, text: str) -> None:
