@@ -1,9 +1,18 @@
 """What a caller may ask for. The names are the same on every interface."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from earmark.errors import EarmarkError, InvalidKeyterms, InvalidRequest
 
@@ -24,6 +33,13 @@ class Input(BaseModel):
     """Something that a caller wrote: unknown names are refused, so a slip cannot go unnoticed."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_unknown_name_is_enough(cls, values: Any) -> Any:
+        """pydantic would build an error for each of any number of them."""
+        many = isinstance(values, dict) and len(values) > 100
+        return dict(islice(values.items(), 100)) if many else values
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -48,18 +64,16 @@ class Keyterm(Input):
     """The term, spelt as it should be written."""
     weight: Annotated[float, Field(strict=True)] | None = None
     """Nats added per token: above 0, at most 20. Default: `keyterm_boost`."""
-    sounds_like: tuple[str, ...] = ()
+    sounds_like: Annotated[tuple[str, ...], Field(fail_fast=True)] = ()
     """How the term is said, in ordinary spelling."""
 
 
 Entry = str | Keyterm
-Entries = tuple[
-    Annotated[
-        Annotated[str, Tag("<text>")] | Annotated[Keyterm, Tag("<object>")],
-        Discriminator(lambda entry: "<text>" if isinstance(entry, str) else "<object>"),
-    ],
-    ...,
+_TaggedEntry = Annotated[
+    Annotated[str, Tag("<text>")] | Annotated[Keyterm, Tag("<object>")],
+    Discriminator(lambda entry: "<text>" if isinstance(entry, str) else "<object>"),
 ]
+Entries = Annotated[tuple[_TaggedEntry, ...], Field(fail_fast=True)]
 
 
 class Options(Input):
@@ -75,7 +89,7 @@ class Options(Input):
     """A passage whose rare words become terms."""
     context_max_terms: TermCap = DEFAULT_CONTEXT_TERMS
     """The most terms to take from the passage; 0 means 200."""
-    vocabulary: tuple[str, ...] = ()
+    vocabulary: Annotated[tuple[str, ...], Field(fail_fast=True)] = ()
     """Names of lists in the server's vocabulary folder."""
     biasing: Mode = "fusion"
     """How terms reach the model."""

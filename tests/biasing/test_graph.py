@@ -72,6 +72,7 @@ def test_a_mismatch_keeps_the_credit_of_the_longest_live_suffix():
         ("Ceph", "biceph", None),
         ("Don", "Don't go", None),
         ("Don", "Don's car", "Don"),
+        ("it'", "it's", None),
         ("Don", "ask Don'", "Don"),
         ("FastConformer", "a fast conformer.", "fast conformer"),
         ("FastConformer", "a fast-conformer", "fast-conformer"),
@@ -121,6 +122,8 @@ def test_terms_that_end_together_earn_the_largest_reward_only():
 
 
 def test_an_alias_earns_by_its_own_tokens():
-    [match] = bias_of([{"text": "Lyft", "sounds_like": ["lift it"]}]).graph.find("we lift it")
+    [match] = bias_of([{"text": "Lyft", "weight": 2, "sounds_like": ["lift it"]}]).graph.find(
+        "we lift it"
+    )
     assert (match.term, match.match) == ("Lyft", "alias")
     assert match.reward == 2.0 * len(BYTES.spell(["lift it"])[0])

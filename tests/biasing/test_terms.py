@@ -69,7 +69,7 @@ def test_a_boost_of_zero_turns_off_terms_with_no_weight():
 
 def test_the_default_weight_falls_as_the_list_grows():
     boosts = [bias_of([f"t{n}" for n in range(size)]).summary.boost for size in (1, 100, 1000)]
-    assert boosts == [2.0, 2.0, 1.5]
+    assert boosts == [2.26, 2.0, 1.5]
 
 
 def test_the_prompt_mode_refuses_weights():

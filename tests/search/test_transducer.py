@@ -9,7 +9,7 @@ from earmark.search.transducer import Pruning, search_transducer
 from tests.support.toys import bias_of, brute_force_reward, toy_alphabet
 
 ALPHABET = toy_alphabet([" ж", "ш", " ш"])
-NO_PRUNING = Pruning(margin=1e6, alignments=1e6, reach=1e6)
+NO_PRUNING = Pruning(margin=1e6, alignments=1e6, reach=1e6, sure_blank=1)
 
 
 class Toy:
@@ -29,8 +29,8 @@ class Toy:
         rng = np.random.default_rng([self.seed, int(frame), int(history)])
         return [np.log(rng.dirichlet([0.7] * n)) for n in (4, len(self.durations)) if n]
 
-    def join(self, frame, predictions):
-        rows = [self.scores(frame[0], history) for history in predictions[:, 0]]
+    def join(self, frames, predictions):
+        rows = [self.scores(*pair) for pair in zip(frames, predictions[:, 0], strict=True)]
         return [np.array(column) for column in zip(*rows, strict=True)]
 
     def moves(self, frame, tokens, symbols):

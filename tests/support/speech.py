@@ -19,18 +19,23 @@ VOICES = {
 
 
 @cache
-def _voice(name):
+def _voice(name, accent):
     model, config = (
         hf_hub_download("rhasspy/piper-voices", VOICES[name] + ending) for ending in ("", ".json")
     )
-    return PiperVoice.load(model, config)
+    voice = PiperVoice.load(model, config)
+    voice.config.espeak_voice = accent or voice.config.espeak_voice
+    return voice
 
 
 @cache
-def say(text, voice="ljspeech"):
-    """Float samples at 16 kHz, on the 16-bit grid, so that PCM and WAV hold them exactly."""
+def say(text, voice="ljspeech", accent=None):
+    """Float samples at 16 kHz, on the 16-bit grid, so that PCM and WAV hold them exactly.
+
+    `accent` is the language by whose rules the text is read, such as "fr".
+    """
     steady = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.7)
-    chunks = list(_voice(voice).synthesize(text, steady))
+    chunks = list(_voice(voice, accent).synthesize(text, steady))
     spoken = np.concatenate([chunk.audio_float_array for chunk in chunks])
     samples = np.concatenate(list(AudioFile(encode(spoken, rate=chunks[0].sample_rate))))[:, 0]
     samples = np.round(samples * 32768) / 32768

@@ -22,15 +22,15 @@ class Tuning:
     """A model's defaults for a request with terms."""
 
     boost: float
-    """The weight for up to 100 terms."""
+    """The weight for 100 terms."""
     decay: float
-    """What each tenfold beyond that takes off: more terms are more chances of a false alarm."""
+    """What each tenfold takes off, from 30 terms up: each is a chance of a false alarm."""
     beam_size: int
     ramp_share: float = 0.55
     """A ramp pays nearly twice as much for a typical term, so its weight is this share."""
 
     def default_boost(self, count: int, ramp: bool) -> float:
-        boost = self.boost - self.decay * math.log10(max(count, 100) / 100)
+        boost = self.boost - self.decay * math.log10(max(count, 30) / 100)
         return round(boost * (self.ramp_share if ramp else 1), 2)
 
 

@@ -5,6 +5,7 @@ whole-word matches, and serves every tokenizer alike.
 """
 
 import codecs
+import copy
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
@@ -60,6 +61,15 @@ class ContextGraph:
         self.alphabet, self.everyday, self.ramp = alphabet, everyday, ramp
         self._keys = [form.key for form in self.forms]
         self._credits: dict[tuple[str, bool], float] = {}
+        self._muted: frozenset[str] = frozenset()
+        self.heaviest: float = max(map(attrgetter("weight"), self.forms))
+
+    def without(self, terms: frozenset[str]) -> "ContextGraph":
+        if not terms:
+            return self
+        narrowed = copy.copy(self)
+        narrowed._muted, narrowed._credits = terms, {}
+        return narrowed
 
     def walk(self) -> "Walk":
         return Walk(self)
@@ -83,7 +93,9 @@ class ContextGraph:
         letters = key_of(char)
         completed, held = (() if letters == "t" else held), ()
         if boundary and partials and last is not Kind.GAP:
-            ended = self._complete(partials)
+            # An apostrophe with a letter after it is inside a word: "it'" is not in "it's".
+            inside = kind is Kind.LETTER and partials[0].prefix.endswith("'")
+            ended = () if inside else self._complete(partials)
             if letters == "'" and partials[0].prefix.endswith("n"):
                 held = ended
             else:
@@ -99,7 +111,8 @@ class ContextGraph:
 
     def _starting(self, prefix: str, upto: str = "\U0010ffff") -> Sequence[Form]:
         first = bisect_left(self._keys, prefix)
-        return self.forms[first : bisect_left(self._keys, prefix + upto, first)]
+        forms = self.forms[first : bisect_left(self._keys, prefix + upto, first)]
+        return [form for form in forms if form.term not in self._muted] if self._muted else forms
 
     def _credit(self, prefix: str, at_gap: bool) -> float:
         """The most that any form may borrow for this much of its key; 0 if none goes this way."""
@@ -134,17 +147,21 @@ class ContextGraph:
         return best, ended[0]._replace(reward=0.0)
 
 
+Move = tuple[float, "State"]
+
+
 class State:
     """Where one hypothesis stands. It moves only on an accepted, non-blank token."""
 
-    __slots__ = ("credit", "moves", "position", "unfinished")
+    __slots__ = ("by_byte", "by_token", "credit", "position", "unfinished")
 
     def __init__(self, position: _Position, unfinished: bytes) -> None:
         self.position = position
-        self.unfinished = unfinished  # The first bytes of a character, from a byte-level token.
-        credits = (each.credit for each in position.partials)
-        self.credit = max((*credits, *(each.reward for each in position.held)), default=0.0)
-        self.moves: dict[int, tuple[float, State]] = {}
+        self.unfinished = unfinished  # The first bytes of a character.
+        credits = [each.credit for each in position.partials]
+        self.credit = max([0.0, *credits, *(each.reward for each in position.held)])
+        self.by_byte: dict[int, Move] = {}
+        self.by_token: dict[int, Move] = {}
 
 
 class Walk:
@@ -155,28 +172,34 @@ class Walk:
         self.start = State(_Position(), b"")
         self._states = {(_Position(), b""): self.start}
 
-    def step(self, state: State, token: int) -> tuple[float, State]:
+    def step(self, state: State, token: int) -> Move:
         """The token's gain (rewards, and credit lent or repaid), and the state after it."""
-        move = state.moves.get(token)
+        move = state.by_token.get(token)
         if move is None:
-            move = state.moves[token] = self._move(state, self._graph.alphabet.pieces[token])
+            move = state.by_token[token] = self._follow(state, self._graph.alphabet.pieces[token])
         return move
 
     def finish(self, state: State) -> float:
         """The last gain: ending completes a whole term and repays all other credit."""
-        gain, end = self._move(state, b"\n")
+        gain, end = self._follow(state, b"\n")
         return gain - end.credit
 
-    def _move(self, state: State, piece: bytes) -> tuple[float, State]:
-        data = state.unfinished + piece
-        text, used = codecs.utf_8_decode(data, "ignore", False)
-        position, reward = state.position, 0.0
-        for char in text:
-            position, completed = self._graph._read(position, char)
-            for completion in completed:
-                reward += completion.reward
+    def _follow(self, start: State, piece: bytes) -> Move:
+        state, earned = start, 0.0
+        for byte in piece:
+            reward, state = state.by_byte.get(byte) or self._extend(state, byte)
+            earned += reward
+        return earned + state.credit - start.credit, state
+
+    def _extend(self, state: State, byte: int) -> Move:
+        data = state.unfinished + bytes([byte])
+        char, used = codecs.utf_8_decode(data, "ignore", False)
+        position, completed = (
+            self._graph._read(state.position, char) if char else (state.position, ())
+        )
         identity = position, data[used:]
         following = self._states.get(identity) or self._states.setdefault(
             identity, State(*identity)
         )
-        return reward + following.credit - state.credit, following
+        move = state.by_byte[byte] = sum([each.reward for each in completed]), following
+        return move

@@ -63,9 +63,9 @@ class Borrower:
         earlier_text: str = "",
     ) -> Final:
         query = replace(self._query, earlier_text=earlier_text if self.bias.prompt else "")
-        decoding = utterance.decode(query)
+        result = utterance.decode(query)
         start, end = offset + cut.start / RATE, offset + cut.end / RATE
-        segment = write_segment(decoding, self.bias, self.model.alphabet, id, start, end)
+        segment = write_segment(result, self.bias, self.model.alphabet, id, start, end)
         return Final(**dict(segment), revision=revision, audio_end=end, reason=cut.reason)
 
 

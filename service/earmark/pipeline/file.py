@@ -31,10 +31,13 @@ class FileJob:
         self._borrower, self._scheduler, self._model = borrower, scheduler, model
         self._split_channels = split_channels
         self._cancelled = False
+        self._pending: deque[tuple[int, Future[Final]]] = deque()
 
     def cancel(self) -> None:
         """From any thread: the iteration stops soon, with CancelledError."""
         self._cancelled = True
+        for _, future in tuple(self._pending):
+            future.cancel()
 
     def transcript(self, finals: Iterable[Final] | None = None) -> Transcript:
         segments = [final.segment() for final in (self if finals is None else finals)]
@@ -49,7 +52,7 @@ class FileJob:
 
     def __iter__(self) -> Generator[Final, None, None]:
         sequences: dict[int, Sequence] = defaultdict(lambda: Sequence(self._scheduler))
-        pending: deque[tuple[int, Future[Final]]] = deque()
+        pending = self._pending
         endpointing_ms = self._borrower.options.endpointing_ms
         try:
             cuts = cut_channels(self._blocks(), endpointing_ms, self._split_channels)
@@ -63,8 +66,7 @@ class FileJob:
             while pending:
                 yield self._final(*pending.popleft())
         finally:
-            for _, future in pending:
-                future.cancel()
+            self.cancel()
 
     def _blocks(self) -> Iterator[np.ndarray]:
         for block in self.audio:

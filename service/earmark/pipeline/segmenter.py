@@ -13,8 +13,10 @@ from earmark.events import Reason
 from earmark.models.base import MAX_SEGMENT_SECONDS
 
 _ENTER, _LEAVE = 0.5, 0.35
+# A click or the start of a note fools the detector for a frame or two; the shortest word, for more.
+_SHORTEST_VOICE = 3
 # Kept around the speech, for the soft sounds that the detector misses.
-_LEAD, _TAIL = 9 * FRAME, 8 * FRAME
+_LEAD, _TAIL = 12 * FRAME, 8 * FRAME
 _LONGEST = MAX_SEGMENT_SECONDS * RATE - 2 * FRAME
 # A forced cut looks this many frames back for the quietest run of this many.
 _CUT_SEARCH, _CUT_QUIET = 312, 7
@@ -53,7 +55,7 @@ class Segmenter:
         self._rest = np.zeros((0, 1), np.float32)  # Less than a frame, waiting for more.
         self._frames: deque[_Frame] = deque()
         self._position = 0  # The end of the last whole frame.
-        self._voice_end = 0
+        self._voice_end = self._voiced_frames = 0
         self.dealt_with = 0
         """No later segment can start before this sample."""
         self.is_open = False
@@ -80,7 +82,7 @@ class Segmenter:
         if not self.is_open:
             return []
         # Or the detector's afterglow would open a segment on the silence that follows.
-        self._detector = VoiceDetector()
+        self._detector, self._voiced_frames = VoiceDetector(), 0
         return [self._close(min(self.received, self._voice_end + self._tail), "finalize")]
 
     @property
@@ -98,7 +100,9 @@ class Segmenter:
     def _step(self, samples: np.ndarray, speech: float) -> list[Onset | Cut]:
         self._frames.append(_Frame(self._position, samples, speech))
         self._position += FRAME
-        if speech >= (_LEAVE if self.is_open else _ENTER):
+        self._voiced_frames = self._voiced_frames + 1 if speech >= _LEAVE else 0
+        enters = speech >= _ENTER and self._voiced_frames >= _SHORTEST_VOICE
+        if enters or (self.is_open and self._voiced_frames):
             self._voice_end = self._position
             if not self.is_open:
                 self.is_open = True

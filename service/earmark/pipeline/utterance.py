@@ -2,17 +2,31 @@
 
 import threading
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from earmark.audio import RATE
+from earmark.biasing.support import unsupported
 from earmark.models.base import Decoding, Model, Query
+from earmark.pipeline.heard import Heard
 from earmark.search import Hypothesis, Token
 
 _SHORTEST = RATE // 10
 _PEAK = 0.5
 _WORTH_RETRYING_SECONDS = 0.15
+# A hit less likely than this owes something to its bonus, and is checked.
+_DOUBTFUL = 0.3
+_SEARCHES = 3
+# A stretch this long with no token is checked for words that greedy decoding finds there.
+_HOLE_SECONDS, _HOLE_WORDS = 0.8, 3
+
+
+class Recognition(NamedTuple):
+    hypothesis: Hypothesis
+    language: str | None
+    muted: frozenset[str] = frozenset()
+    """Terms that earned nothing here, because their bonus had put words into the segment."""
 
 
 class Utterance:
@@ -26,43 +40,78 @@ class Utterance:
         self._attempts: list[list[tuple[int, Utterance]]] | None = None
         self._lock = threading.Lock()
         self._encoded: Any = None
+        self._unbiased: dict[Query, Decoding] = {}
 
-    def decode(self, query: Query) -> Decoding:
+    def decode(self, query: Query) -> Recognition:
         """Voiced audio in which the model hears nothing is tried again with other bounds."""
-        decoding = self._search(query)
-        if self._retry and not self._has_text(decoding):
+        result = self._search(query)
+        if self._retry and not self._heard(result).has_words:
             self._attempts = self._attempts or self._other_bounds()
             for parts in self._attempts:
                 retried = _joined([(start, part.decode(query)) for start, part in parts])
-                if self._has_text(retried):
-                    decoding = retried
+                if self._heard(retried).has_words:
+                    result = retried
                     break
-        return _joined([(self._skipped, decoding)])
+        return _joined([(self._skipped, result)])
 
-    def _search(self, query: Query) -> Decoding:
-        """Terms and beams never create text, and never empty a segment."""
-        model, greedy = self._model, Query(language=query.language)
+    def _search(self, query: Query) -> Recognition:
+        """Terms and beams do no harm: they create no text, invent no words and empty nothing."""
+        greedy = Query(language=query.language)
+        if query != greedy and self._has_speech(greedy):
+            muted: frozenset[str] = frozenset()
+            for _ in range(_SEARCHES):
+                narrowed = replace(query, graph=query.graph and query.graph.without(muted))
+                decoding = self._run(narrowed)
+                heard = self._heard(decoding)
+                if not heard.has_words or self._skips_speech(decoding, greedy):
+                    break
+                if not (invented := self._invented(heard, narrowed, greedy)):
+                    return Recognition(decoding.hypothesis, decoding.language, muted)
+                muted |= invented
+        plain = self._plain(greedy)
+        found = query.graph.find(self._heard(plain).text) if query.graph else []
+        return Recognition(plain.hypothesis, plain.language, frozenset(m.term for m in found))
+
+    def _has_speech(self, greedy: Query) -> bool:
+        glance = self._plain(replace(greedy, first_token_only=True))
+        if self._heard(glance).has_words:
+            return True
+        return self._heard(self._plain(greedy)).has_words
+
+    def _skips_speech(self, decoding: Decoding, greedy: Query) -> bool:
+        """A beam can find it likelier to pass over a hard phrase than to get each token right."""
+        tokens = decoding.hypothesis.tokens
+        ends = [0.0, *(token.end for token in tokens)]
+        starts = [*(token.start for token in tokens), len(self._audio) / RATE]
+        for end, start in zip(ends, starts, strict=True):
+            if start is not None and end is not None and start - end > _HOLE_SECONDS:
+                plain = self._plain(greedy).hypothesis.tokens
+                missed = [token for token in plain if end <= (token.start or 0) < start]
+                if len(Heard(missed, self._model.alphabet).text.split()) >= _HOLE_WORDS:
+                    return True
+        return False
+
+    def _invented(self, heard: Heard, query: Query, greedy: Query) -> set[str]:
+        matches = query.graph.find(heard.text) if query.graph else []
+        if all(heard.confidence(match.start, match.end) >= _DOUBTFUL for match in matches):
+            return set()
+        return unsupported(heard.text, matches, self._heard(self._plain(greedy)).text)
+
+    def _plain(self, query: Query) -> Decoding:
+        if query not in self._unbiased:
+            self._unbiased[query] = self._run(query)
+        return self._unbiased[query]
+
+    def _run(self, query: Query) -> Decoding:
         with self._lock:
             if self._encoded is None:
-                self._encoded = model.encode(self._levelled())
-        if query == greedy:
-            return model.decode(self._encoded, greedy)
-        glance = model.decode(self._encoded, replace(greedy, first_token_only=True))
-        if not self._has_text(glance):
-            plain = model.decode(self._encoded, greedy) if glance.hypothesis.tokens else glance
-            if not self._has_text(plain):
-                return plain
-        decoding = model.decode(self._encoded, query)
-        return decoding if self._has_text(decoding) else model.decode(self._encoded, greedy)
+                gain = np.float32(_PEAK / max(float(np.abs(self._audio).max()), 1e-4))
+                padding = 0, max(_SHORTEST - len(self._audio), 0)
+                self._encoded = self._model.encode(np.pad(self._audio * gain, padding))
+        return self._model.decode(self._encoded, query)
 
-    def _levelled(self) -> np.ndarray:
-        gain = _PEAK / max(float(np.abs(self._audio).max()), 1e-4)
-        return np.pad(self._audio * np.float32(gain), (0, max(_SHORTEST - len(self._audio), 0)))
-
-    def _has_text(self, decoding: Decoding) -> bool:
-        pieces = self._model.alphabet.pieces
-        written = b"".join(pieces[token.id] for token in decoding.hypothesis.tokens)
-        return any(map(str.isalnum, written.decode(errors="ignore")))
+    def _heard(self, result: Decoding | Recognition) -> Heard:
+        return Heard(result.hypothesis.tokens, self._model.alphabet)
 
     def _other_bounds(self) -> list[list[tuple[int, "Utterance"]]]:
         """Without most of the margins, then in two parts that meet at a quiet point."""
@@ -78,8 +127,8 @@ class Utterance:
         ]
 
 
-def _joined(parts: list[tuple[int, Decoding]]) -> Decoding:
-    """One decoding from several, each of which starts at the given sample."""
+def _joined(parts: list[tuple[int, Recognition]]) -> Recognition:
+    """One result from several, each of which starts at the given sample."""
 
     def moved(token: Token, by: float) -> Token:
         if token.start is None or token.end is None or not by:
@@ -89,4 +138,5 @@ def _joined(parts: list[tuple[int, Decoding]]) -> Decoding:
     tokens = [moved(token, at / RATE) for at, part in parts for token in part.hypothesis.tokens]
     score = sum(part.hypothesis.acoustic_score for _, part in parts)
     reward = sum(part.hypothesis.reward for _, part in parts)
-    return Decoding(Hypothesis(tuple(tokens), score, reward), parts[0][1].language)
+    muted = frozenset(term for _, part in parts for term in part.muted)
+    return Recognition(Hypothesis(tuple(tokens), score, reward), parts[0][1].language, muted)

@@ -21,8 +21,8 @@ class Transducer(Protocol):
     def predict(self, tokens: np.ndarray, states: np.ndarray) -> list[np.ndarray]:
         """The predictions after one more token each, and the next states."""
 
-    def join(self, frame: np.ndarray, predictions: np.ndarray) -> list[np.ndarray]:
-        """Log probabilities of the tokens and, for a TDT, of the durations."""
+    def join(self, frames: np.ndarray, predictions: np.ndarray) -> list[np.ndarray]:
+        """Log probabilities of the tokens and, for a TDT, the durations: a row a pair."""
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,21 @@ class Pruning:
     """How far behind the leader a hypothesis may fall."""
     alignments: float = 2.5
     """How far one timing of a text may fall behind the best timing of the same text."""
-    reach: float = 6.0
-    """How much further down a token is still looked up in the graph, in case it gains."""
+    reach: float = 1.5
+    """How many weights further down a token is still looked up in the graph, in case it gains."""
     candidates: int = 24
+    sure_blank: float = 0.9
+    """A blank this likely has no rivals. Or a short term would pay for itself in every pause."""
 
 
 class _Prefix:
     """A token sequence, with all that does not depend on its timing."""
 
-    __slots__ = ("bonus", "children", "context", "prediction", "state", "token")
+    __slots__ = ("bonus", "children", "context", "earned", "prediction", "state", "token")
 
     def __init__(self, token: int, state: np.ndarray, context: State | None, bonus: float) -> None:
         self.token, self.context, self.bonus = token, context, bonus
+        self.earned = bonus - context.credit if context else 0.0
         self.state = state  # The parent's, until there is a prediction.
         self.prediction: np.ndarray | None = None
         self.children: dict[int, _Prefix] = {}
@@ -56,6 +59,13 @@ class _Emission(NamedTuple):
     logprob: float
     frame: int
     frames: int
+
+
+class _Scores(NamedTuple):
+    tokens: np.ndarray
+    top: float
+    skips: list[tuple[int, float]]
+    """The likely durations, with their log probabilities."""
 
 
 # A text, the frame that it has reached and the symbols emitted there; then its score and timing.
@@ -92,28 +102,28 @@ class _Search:
         self.model, self.frames, self.beam_size = model, frames, beam_size
         self.walk = graph.walk() if graph else None
         greedy = beam_size == 1
+        self.sure_blank = math.log(pruning.sure_blank)
         self.margin = 0.0 if greedy else pruning.margin
         self.alignments = 0.0 if greedy else pruning.alignments
-        self.reach = 0.0 if not graph else pruning.reach + (pruning.margin if greedy else 0.0)
+        self.reach = pruning.reach * graph.heaviest + greedy * pruning.margin if graph else 0.0
         self.candidates = max(pruning.candidates, beam_size) if graph else beam_size
         root = _Prefix(model.blank, model.start_state, self.walk.start if self.walk else None, 0.0)
         self.paths: _Paths = {(root, 0, 0): (0.0, None)}
+        self.scores: dict[tuple[_Prefix, int], _Scores] = {}
+        self.anchor = None if greedy else root
+        self.floor = -self.margin  # The fused score below which a path is dropped.
 
     def advance(self, frame: int) -> None:
         """Extend every path that stands at this frame by one token or blank."""
         places = [place for place in self.paths if place[1] == frame]
-        leader = max(score + prefix.bonus for (prefix, _, _), (score, _) in self.paths.items())
-        predictions = self._predictions([prefix for prefix, _, _ in places])
-        tokens, *durations = self.model.join(self.frames[frame : frame + 1], predictions)
-        taken = [self.paths.pop(place) for place in places]
-        for row, ((prefix, _, symbols), (score, last)) in enumerate(
-            zip(places, taken, strict=True)
-        ):
-            slack = max(self.margin - (leader - score - prefix.bonus), 0.0)
-            skips = self._skips(durations[0][row]) if durations else [(0, 0.0)]
-            for token, logprob, child in self._choices(prefix, tokens[row], slack):
+        if any(place[:2] not in self.scores for place in places):
+            self._score_all()
+        for (prefix, _, symbols), (score, last) in [(at, self.paths.pop(at)) for at in places]:
+            scores = self.scores[prefix, frame]
+            slack = max(score + prefix.bonus - self.floor, 0.0)
+            for token, logprob, child in self._choices(prefix, scores, slack):
                 must_move = child is prefix or symbols + 1 >= self.model.max_symbols
-                for skip, skip_logprob in skips:
+                for skip, skip_logprob in scores.skips:
                     skip = max(skip, must_move)
                     to = min(frame + skip, len(self.frames))
                     emitted = (
@@ -126,24 +136,37 @@ class _Search:
                     )
         self._prune()
 
-    def _predictions(self, prefixes: list[_Prefix]) -> np.ndarray:
-        if new := list(dict.fromkeys(each for each in prefixes if each.prediction is None)):
-            tokens = np.array([each.token for each in new], np.int64)
-            outputs = self.model.predict(tokens, np.array([each.state for each in new]))
+    def _score_all(self) -> None:
+        """Score every live path at its own frame: a call costs far more than another row in it."""
+        live = dict.fromkeys(place[:2] for place in self.paths if place[1] < len(self.frames))
+        wanted = [each for each in live if each not in self.scores]
+        self.scores = {each: self.scores[each] for each in live if each in self.scores}
+        if new := list(dict.fromkeys(each for each, _ in wanted if each.prediction is None)):
+            last_tokens = np.array([each.token for each in new], np.int64)
+            outputs = self.model.predict(last_tokens, np.array([each.state for each in new]))
             for prefix, prediction, state in zip(new, *outputs, strict=True):
                 prefix.prediction, prefix.state = prediction, state
-        return np.array([each.prediction for each in prefixes])
+        tokens, *durations = self.model.join(
+            self.frames[[frame for _, frame in wanted]],
+            np.array([prefix.prediction for prefix, _ in wanted]),
+        )
+        skips = map(self._skips, durations[0].tolist()) if durations else [[(0, 0.0)]] * len(wanted)
+        rows = map(_Scores, tokens, tokens.max(axis=1).tolist(), skips)
+        self.scores.update(zip(wanted, rows, strict=True))
 
-    def _skips(self, logprobs: np.ndarray) -> list[tuple[int, float]]:
-        scores: list[float] = logprobs.tolist()
-        floor = max(scores) - self.alignments
-        return [each for each in zip(self.model.durations, scores, strict=True) if each[1] >= floor]
+    def _skips(self, logprobs: list[float]) -> list[tuple[int, float]]:
+        floor = max(logprobs) - self.alignments
+        skips = zip(self.model.durations, logprobs, strict=True)
+        return [each for each in skips if each[1] >= floor]
 
     def _choices(
-        self, prefix: _Prefix, logprobs: np.ndarray, slack: float
+        self, prefix: _Prefix, scores: _Scores, slack: float
     ) -> list[tuple[int, float, _Prefix]]:
         """The tokens within `slack` of the best fused score, and the prefixes they make."""
-        likely = np.flatnonzero(logprobs >= logprobs.max() - slack - self.reach)
+        logprobs, top, _ = scores
+        if top > self.sure_blank and top == logprobs[self.model.blank]:
+            return [(self.model.blank, top, prefix)]
+        [likely] = (logprobs >= top - slack - self.reach).nonzero()
         if len(likely) > self.candidates:
             likely = likely[logprobs[likely].argpartition(-self.candidates)[-self.candidates :]]
         scored = []
@@ -154,9 +177,10 @@ class _Search:
             scored.append((-logprob - gain, token, logprob, gain, context))
         scored.sort()
         choices = []
-        for cost, token, logprob, gain, context in scored[: self.beam_size]:
-            if cost > scored[0][0] + slack:
-                break
+        for rank, (cost, token, logprob, gain, context) in enumerate(scored):
+            kept = rank < self.beam_size and cost <= scored[0][0] + slack
+            if not kept and not (prefix is self.anchor and logprob == top):
+                continue
             child = prefix if token == self.model.blank else prefix.children.get(token)
             if child is None:
                 child = _Prefix(token, prefix.state, context, prefix.bonus + gain)
@@ -173,14 +197,23 @@ class _Search:
         self.paths[place] = score, last
 
     def _prune(self) -> None:
-        if len(self.paths) == 1:
-            return
+        """Keep the best texts, and with a beam always the best one that owes no credit.
+
+        Without that anchor, a text stuck in a long term could push out all others, skip the rest
+        of the speech, and only then have to repay.
+        """
         best: dict[_Prefix, float] = {}
         for (prefix, _, _), (score, _) in self.paths.items():
-            best[prefix] = max(score, best.get(prefix, -math.inf))
+            if score > best.get(prefix, -math.inf):
+                best[prefix] = score
         ranked = sorted(best, key=lambda prefix: -best[prefix] - prefix.bonus)[: self.beam_size]
-        floor = best[ranked[0]] + ranked[0].bonus - self.margin - 1e-9
-        floors = {each: max(best[each] - self.alignments, floor - each.bonus) for each in ranked}
+        self.floor = best[ranked[0]] + ranked[0].bonus - self.margin - 1e-9
+        floors = {
+            each: max(best[each] - self.alignments, self.floor - each.bonus) for each in ranked
+        }
+        if self.walk and self.beam_size > 1:
+            self.anchor = max(best, key=lambda prefix: best[prefix] + prefix.earned)
+            floors[self.anchor] = best[self.anchor] - self.alignments
         self.paths = {
             place: path
             for place, path in self.paths.items()

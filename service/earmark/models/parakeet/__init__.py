@@ -22,7 +22,7 @@ _PREEMPHASIS = 0.97
 class Parakeet(Model):
     languages = tuple(_LANGUAGES.split())
     capabilities = Capabilities()
-    tuning = Tuning(boost=3.0, decay=0.5, beam_size=8)
+    tuning = Tuning(boost=4.0, decay=1.0, beam_size=8)
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         config = read_json(folder / "config.json")
@@ -54,8 +54,8 @@ class Parakeet(Model):
     def predict(self, tokens: np.ndarray, states: np.ndarray) -> list[np.ndarray]:
         return self._predictor(tokens, states)
 
-    def join(self, frame: np.ndarray, predictions: np.ndarray) -> list[np.ndarray]:
-        return self._joint(frame, predictions)
+    def join(self, frames: np.ndarray, predictions: np.ndarray) -> list[np.ndarray]:
+        return self._joint(frames, predictions)
 
 
-PARAKEET = Family("parakeet", 1, ("tokenizer.json",), build, Parakeet)
+PARAKEET = Family("parakeet", 2, ("tokenizer.json",), build, Parakeet)

@@ -159,7 +159,7 @@ def _predictor(g: Graph, weights: Checkpoint, config: dict[str, Any]) -> None:
 
 def _joint(g: Graph, weights: Checkpoint, config: dict[str, Any]) -> None:
     width = config["decoder_hidden_size"]
-    hidden = g.Add(g.input("frame", [1, width]), g.input("predictions", ["batch", width]))
+    hidden = g.Add(g.input("frames", ["batch", width]), g.input("predictions", ["batch", width]))
     logits = linear(g, activation(g, hidden, config["hidden_act"]), weights / "head")
     sizes = [config["vocab_size"], len(config["durations"])]
     tokens, durations = g.node("Split", logits, sizes, outputs=2, axis=1)
