@@ -77,3 +77,12 @@ def test_a_thinned_window_keeps_all_the_speech_and_counts_every_frame(samples):
     assert positions[:heard].tolist() == sources[:heard].tolist() == list(range(heard))
     assert np.exp(log_counts).sum() == pytest.approx(FRAMES)
     assert sources.max() < len(whisper_power(audio)) / 2
+
+
+@pytest.mark.parametrize(("english", "expected"), [(-2.0, "en"), (-5.0, "ms")])
+def test_a_doubtful_language_gives_way_to_english_that_fits_the_speech(english, expected, whisper):
+    model = whisper.borrower.model
+    encoded = model.encode(say("Do you suppose a reform of character comes with the estate?"))
+    scores, tokens = encoded.decoder.logprobs[0], model._language_tokens
+    scores[tokens["ms"]], scores[tokens["en"]] = -0.1, english
+    assert model.decode(encoded, Query()).language == expected

@@ -55,7 +55,7 @@ class Generative(Model):
         return False
 
     def is_invented(self, hypothesis: Hypothesis) -> bool:
-        """Whether to drop the unbiased text of a segment whose speech is in doubt."""
+        """Whether this unbiased text, of a segment whose speech is in doubt, was never said."""
         return True
 
     def timed(self, encoded: Encoded, generation: Generation) -> Hypothesis:
@@ -64,18 +64,13 @@ class Generative(Model):
     def decode(self, encoded: Encoded, query: Query) -> Decoding:
         plain = Query(language=query.language)
         opening = self.opening(encoded, query)
-        doubtful = self.doubts_speech(encoded)
-        glance = query.first_token_only and not doubtful
-        limit = 1 if glance else opening.max_tokens
-        generation = search_autoregressive(
-            opening.decoder, self.vocabulary, limit, query.graph, query.beam_size
-        )
-        if glance:
-            return Decoding(generation.hypothesis, opening.language)
-        if doubtful and replace(query, first_token_only=False) == plain:
-            if not generation.complete or self.is_invented(generation.hypothesis):
-                return Decoding(NOTHING)
-        elif query.prompt and self._recites(generation.hypothesis, query.prompt):
+        if self._is_silent(encoded, plain):
+            return Decoding(NOTHING)
+        if query.first_token_only:
+            first = self.search(opening._replace(max_tokens=1), query)
+            return Decoding(first.hypothesis, opening.language)
+        generation = self.search(opening, query)
+        if query.prompt and self._recites(generation.hypothesis, query.prompt):
             unprompted = self.decode(encoded, plain)
             texts = self._text(generation.hypothesis), self._text(unprompted.hypothesis)
             if fuzz.ratio(*texts) < _SAME_SPEECH:
@@ -87,6 +82,17 @@ class Generative(Model):
         if query.graph or query.prompt:
             return self.decode(encoded, plain)
         return Decoding(self._whole_characters(self.timed(encoded, generation)), opening.language)
+
+    def search(self, opening: Opening, query: Query) -> Generation:
+        return search_autoregressive(
+            opening.decoder, self.vocabulary, opening.max_tokens, query.graph, query.beam_size
+        )
+
+    def _is_silent(self, encoded: Encoded, plain: Query) -> bool:
+        if not self.doubts_speech(encoded):
+            return False
+        generation = self.search(self.opening(encoded, plain), plain)
+        return not generation.complete or self.is_invented(generation.hypothesis)
 
     def opening(self, encoded: Encoded, query: Query) -> Opening:
         if query.prompt:

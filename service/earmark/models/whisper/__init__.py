@@ -30,10 +30,12 @@ _TOKENS_PER_SECOND = 40
 # The publisher's own test for text that was never spoken.
 _NO_SPEECH = math.log(0.6)
 _UNSURE = -1.0
+# In nats: English is tried if it is this near the detected language, and must then win by this.
+_RIVAL, _CLEARLY = 4.0, 3.0
 
 
 class Whisper(Generative):
-    tuning = Tuning(boost=3.0, decay=0.5, beam_size=5)
+    tuning = Tuning(boost=3.0, decay=0.75, beam_size=5)
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         config = read_json(folder / "config.json")
@@ -80,9 +82,7 @@ class Whisper(Generative):
     def open(self, encoded: Encoded, query: Query) -> Opening:
         decoder, tokens, language = encoded.decoder, self._task, None
         if known := self._language_tokens:
-            # Detected before any prompt is read, so terms cannot sway it.
-            scores = decoder.logprobs[0]
-            language = query.language or max(known, key=lambda code: scores[known[code]])
+            language = query.language or self._detect(encoded, query)
             tokens = [known[language], *tokens]
         if query.prompt:
             decoder = Decoder.start(self._decoder, decoder.memory)
@@ -90,6 +90,27 @@ class Whisper(Generative):
         decoder = decoder.read(tokens)
         plausible = math.ceil(_TOKENS_PER_SECOND * (len(encoded.audio) / RATE + 0.5))
         return Opening(decoder, min(plausible, self._positions - decoder.length), language)
+
+    def _detect(self, encoded: Encoded, query: Query) -> str | None:
+        """Never with a prompt, so terms cannot sway it."""
+        if query.prompt:
+            return self.opening(encoded, Query()).language
+        scores = {
+            code: float(encoded.decoder.logprobs[0, token])
+            for code, token in self._language_tokens.items()
+        }
+        best = max(scores, key=scores.__getitem__)
+        if best == "en" or scores.get("en", -math.inf) < scores[best] - _RIVAL:
+            return best
+
+        # Short or accented English is often taken for another language, and then translated.
+        def with_its_text(code: str) -> float:
+            held = Query(language=code)
+            generation = self.search(self.opening(encoded, held), held)
+            finished = 0.0 if generation.complete else -math.inf
+            return scores[code] + generation.hypothesis.acoustic_score + finished
+
+        return "en" if with_its_text("en") > with_its_text(best) + _CLEARLY else best
 
     def _prompt(self, query: Query) -> list[int]:
         said = CONTROL_TOKEN.sub("", query.earlier_text).strip()
