@@ -62,7 +62,7 @@ def folder(request, tmp_path):
 def test_a_callback_spells_the_terms(folder):
     with earmark.load(folder, encode_terms=spell) as recognizer:
         assert hear(recognizer).text == "seph up"
-        segment = hear(recognizer.with_keyterms(["Ceph"]))
+        segment = hear(recognizer.with_keyterms(["Ceph"], keyterm_boost=1.5))
         assert (segment.text, segment.completion_reward) == ("Ceph up", 3.0)
         assert [word.start for word in segment.words] == pytest.approx([0.0, 0.3])
 

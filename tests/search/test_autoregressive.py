@@ -62,7 +62,8 @@ def test_a_beam_of_one_is_greedy(seed):
 @pytest.mark.parametrize("beam_size", [1, 4])
 def test_a_term_wins_a_close_call_and_keeps_the_models_own_score(beam_size):
     model = saying((" use seph", 0.8), (" use ceph", 0.2))
-    found = search_autoregressive(model, BYTE_VOCABULARY, 99, bias_of(["ceph"]).graph, beam_size)
+    graph = bias_of(["ceph"], keyterm_boost=2).graph
+    found = search_autoregressive(model, BYTE_VOCABULARY, 99, graph, beam_size)
     assert text(found) == " use ceph"
     assert found.hypothesis[1:] == pytest.approx((np.log(0.2), 10.0))
 

@@ -31,7 +31,7 @@ class Manifest(Input):
     durations: tuple[NonNegativeInt, ...] = ()
     max_symbols: PositiveInt = 10
     languages: tuple[str, ...] = ()
-    boost: Annotated[float, Field(gt=0, le=MAX_WEIGHT)] = 1.5
+    boost: Annotated[float, Field(gt=0, le=MAX_WEIGHT / 2)] = 1.5
 
 
 class Exported(Model):

@@ -82,7 +82,7 @@ class Whisper(Generative):
     def open(self, encoded: Encoded, query: Query) -> Opening:
         decoder, tokens, language = encoded.decoder, self._task, None
         if known := self._language_tokens:
-            language = query.language or self._detect(encoded, query)
+            language = query.language or self._detect(encoded)
             tokens = [known[language], *tokens]
         if query.prompt:
             decoder = Decoder.start(self._decoder, decoder.memory)
@@ -91,10 +91,8 @@ class Whisper(Generative):
         plausible = math.ceil(_TOKENS_PER_SECOND * (len(encoded.audio) / RATE + 0.5))
         return Opening(decoder, min(plausible, self._positions - decoder.length), language)
 
-    def _detect(self, encoded: Encoded, query: Query) -> str | None:
-        """Never with a prompt, so terms cannot sway it."""
-        if query.prompt:
-            return self.opening(encoded, Query()).language
+    def _detect(self, encoded: Encoded) -> str:
+        """Without the prompt, so that terms cannot sway it."""
         scores = {
             code: float(encoded.decoder.logprobs[0, token])
             for code, token in self._language_tokens.items()
