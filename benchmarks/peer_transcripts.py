@@ -22,8 +22,8 @@ def main() -> None:
 
     transcribe = {
         "reference": lambda: peers.reference(args.model, args.threads),
-        "sherpa-onnx": lambda: peers.sherpa_onnx(Path(args.model), args.threads, args.score),
-        "faster-whisper": lambda: peers.faster_whisper(Path(args.model), args.threads),
+        "sherpa-onnx": lambda: peers.sherpa_onnx(args.model, args.threads, args.score),
+        "faster-whisper": lambda: peers.faster_whisper(args.model, args.threads),
     }[args.peer]()
     with args.out.open("w", encoding="utf-8") as out:
         for manifest in args.manifests:

@@ -34,22 +34,26 @@ def reference(repository: str, threads: int) -> Peer:
     return transcribe
 
 
-def onnx_asr(models: Path, threads: int) -> Peer:
+def onnx_asr(models: str, threads: int, spin: bool = True) -> Peer:
     import onnx_asr
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "0" if spin else "1")
     model = onnx_asr.load_model(
-        "nemo-conformer-tdt", models / "parakeet-tuned", quantization="int8", sess_options=options
+        "nemo-conformer-tdt",
+        Path(models, "parakeet-tuned"),
+        quantization="int8",
+        sess_options=options,
     )
     return lambda audio, terms: model.recognize(audio)
 
 
-def sherpa_onnx(models: Path, threads: int, score: float = 1.5) -> Peer:
+def sherpa_onnx(models: str, threads: int, score: float = 1.5) -> Peer:
     import sherpa_onnx
 
-    folder = models / "parakeet-tuned"
+    folder = Path(models, "parakeet-tuned")
     recognizer = sherpa_onnx.OfflineRecognizer.from_transducer(
         encoder=str(folder / "encoder-model.int8.onnx"),
         decoder=str(folder / "decoder.int8.onnx"),
@@ -72,10 +76,10 @@ def sherpa_onnx(models: Path, threads: int, score: float = 1.5) -> Peer:
     return transcribe
 
 
-def faster_whisper(folder: Path, threads: int, beam_size: int = 1) -> Peer:
+def faster_whisper(folder: str, threads: int, beam_size: int = 1, workers: int = 1) -> Peer:
     from faster_whisper import WhisperModel
 
-    model = WhisperModel(str(folder), compute_type="int8", cpu_threads=threads)
+    model = WhisperModel(folder, compute_type="int8", cpu_threads=threads, num_workers=workers)
 
     def transcribe(audio: np.ndarray, terms: Sequence[str]) -> str:
         segments, _ = model.transcribe(
@@ -86,5 +90,26 @@ def faster_whisper(folder: Path, threads: int, beam_size: int = 1) -> Peer:
             hotwords=", ".join(terms) or None,
         )
         return "".join(segment.text for segment in segments)
+
+    return transcribe
+
+
+def pyctcdecode(repository: str, threads: int, beam_size: int = 8) -> Peer:
+    """transformers' wav2vec2 with pyctcdecode's hotwords."""
+    import torch
+    import transformers
+    from pyctcdecode import build_ctcdecoder
+
+    torch.set_num_threads(threads)
+    model = transformers.Wav2Vec2ForCTC.from_pretrained(repository).eval()
+    processor = transformers.AutoProcessor.from_pretrained(repository)
+    vocabulary = processor.tokenizer.get_vocab()
+    labels = sorted(vocabulary, key=vocabulary.get)
+
+    @torch.inference_mode()
+    def transcribe(audio: np.ndarray, terms: Sequence[str]) -> str:
+        logits = model(**processor(audio, sampling_rate=16000, return_tensors="pt")).logits[0]
+        hotwords = [term.upper() for term in terms]
+        return build_ctcdecoder(labels).decode(logits.numpy(), beam_size, hotwords=hotwords)
 
     return transcribe

@@ -1,6 +1,6 @@
 """What a caller may ask for. The names are the same on every interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     Tag,
     ValidationError,
+    WrapValidator,
     model_validator,
 )
 
@@ -73,7 +74,15 @@ _TaggedEntry = Annotated[
     Annotated[str, Tag("<text>")] | Annotated[Keyterm, Tag("<object>")],
     Discriminator(lambda entry: "<text>" if isinstance(entry, str) else "<object>"),
 ]
-Entries = Annotated[tuple[_TaggedEntry, ...], Field(fail_fast=True)]
+
+
+def _plain_at_once(entries: Any, validate: Callable[[Any], Any]) -> Any:
+    """Most lists are all strings, and need no look at each."""
+    plain = isinstance(entries, list | tuple) and set(map(type, entries)) <= {str}
+    return tuple(entries) if plain else validate(entries)
+
+
+Entries = Annotated[tuple[_TaggedEntry, ...], Field(fail_fast=True), WrapValidator(_plain_at_once)]
 
 
 class Options(Input):

@@ -75,7 +75,7 @@ class AudioFile:
                     source = stack.enter_context(Path(source).open("rb"))
                 file = io.BytesIO(source) if isinstance(source, bytes) else source
                 self._check_length_ahead(file)
-                track = Track(stack.enter_context(_open(file)))
+                track = Track(stack.enter_context(_open(file)), RATE)
                 yield from track
                 self.warning = damage_warning(track, file)
         except OSError as error:

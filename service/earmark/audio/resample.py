@@ -13,7 +13,9 @@ from earmark.events import MAX_CHANNELS, MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 class Resampler:
     """Blocks are [samples, channels], with the channels of the first frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, block: int | None = None) -> None:
+        """`block` holds audio back until there are that many samples, which is cheaper."""
+        self._block = block
         self._resampler: av.AudioResampler | None = None
         self._layout: av.AudioLayout | None = None
         self._source: tuple[str, str, int] | None = None
@@ -31,7 +33,7 @@ class Resampler:
                 _check(frame)
                 blocks += self.flush()
                 self._source, self._layout = source, self._layout or frame.layout
-                self._resampler = av.AudioResampler("flt", self._layout, RATE)
+                self._resampler = av.AudioResampler("flt", self._layout, RATE, self._block)
             frame.pts = None
             blocks += map(_samples, self._resampler.resample(frame))
         return blocks

@@ -23,10 +23,10 @@ _SIZED_PACKETS = ("avi", "caf", "flv", "mov", "w64")
 class Track:
     """Iterate for [samples, channels] blocks. Decoding goes on past damage, where it can."""
 
-    def __init__(self, container: av.container.InputContainer) -> None:
+    def __init__(self, container: av.container.InputContainer, block: int | None = None) -> None:
         if not container.streams.audio:
             raise InvalidAudio("There is no audio track.")
-        self.container, self._resampler = container, Resampler()
+        self.container, self._resampler = container, Resampler(block)
         self.stream = container.streams.audio[0]
         self.format = container.format.name.partition(",")[0]
         self.seconds = 0.0

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from tokenizers import Tokenizer
 
 from earmark.errors import CapabilityNotSupported, InvalidKeyterms
 
+T = TypeVar("T")
+
 # Takes terms, and gives the token ids of each as it would stand in the middle of a sentence.
-Encoder = Callable[[Sequence[str]], Sequence[Sequence[int]]]
+Encoder = Callable[[Sequence[str]], Iterable[Sequence[int]]]
 
 CONTROL_TOKEN = re.compile(r"<\|[^<>\n]*\|>|</?\w+>|\[(?:UNK|PAD|CLS|SEP|MASK)\]")
 
@@ -44,13 +47,13 @@ class Alphabet:
         pieces = _pieces(tokenizer.get_vocab(), size, silent, byte_level)
         fold = _only_case(pieces)
 
-        def encode(terms: Sequence[str]) -> list[list[int]]:
+        def encode(terms: Sequence[str]) -> Iterator[list[int]]:
             texts = list(map(fold, terms) if fold else terms)
             texts = [" " + text for text in texts] if byte_level else texts
             batch = tokenizer.encode_batch(
                 texts, add_special_tokens=False, padding=None, truncation=None
             )
-            return [encoding.ids for encoding in batch]
+            return map(attrgetter("ids"), batch)
 
         return cls(_lowered(pieces) if fold else pieces, encode, cased=not fold)
 
@@ -83,16 +86,24 @@ class Alphabet:
 
     def spell(self, terms: Sequence[str]) -> list[Sequence[int]]:
         """Each term's tokens, or none if it needs one that is unknown, blank or out of range."""
+        return self._spell(terms, tuple)
+
+    def count(self, terms: Sequence[str]) -> list[int]:
+        """The length of each spelling, without the cost of keeping 10,000 of them."""
+        return self._spell(terms, len)
+
+    def _spell(self, terms: Sequence[str], keep: Callable[[Sequence[int]], T]) -> list[T]:
         if self._encode is None:
             raise CapabilityNotSupported(
                 "This model has no tokenizer, so it cannot take keyterms.", "keyterms"
             )
-        spellings, writable = self._encode(terms), self._writing.issuperset
-        if len(spellings) != len(terms):
+        writable = self._writing.issuperset
+        kept = [keep(tokens if writable(tokens) else ()) for tokens in self._encode(terms)]
+        if len(kept) != len(terms):
             raise InvalidKeyterms(
-                f"encode_terms gave {len(spellings)} spellings for {len(terms)} terms.", "keyterms"
+                f"encode_terms gave {len(kept)} spellings for {len(terms)} terms.", "keyterms"
             )
-        return [tokens if writable(tokens) else () for tokens in spellings]
+        return kept
 
     def show(self, tokens: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.pieces[token].decode(errors="backslashreplace") for token in tokens)

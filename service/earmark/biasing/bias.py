@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from earmark.biasing.alphabet import Alphabet
-from earmark.biasing.forms import Form
+from earmark.biasing.forms import Form, Forms
 from earmark.biasing.graph import ContextGraph
 from earmark.biasing.lexicon import Everyday
 from earmark.biasing.passage import rare_words
@@ -63,7 +63,9 @@ class Bias:
         self.summary = KeytermSummary(
             count=count, boost=boost, from_context=tuple(found.texts), skipped=named.skipped
         )
-        forms = named.forms(boost) + found.forms(boost)
+        forms = Forms()
+        named.add_forms(forms, boost)
+        found.add_forms(forms, boost)
         self.graph = ContextGraph(forms, alphabet, Everyday(languages), ramp) if forms else None
         self.sounds = SoundIndex(forms, languages) if forms else None
         prompted = self.mode == "prompt" and forms

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import regex
@@ -10,6 +11,8 @@ import regex
 from earmark.biasing.lexicon import Everyday
 from earmark.biasing.text import Kind, core_of, key_of, kind_of, spaced, unaccented
 from earmark.results import MatchKind
+
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z']*")
 
 
 class Form(NamedTuple):
@@ -25,12 +28,6 @@ class Form(NamedTuple):
         tokens = self.tokens * progress
         return self.weight * (tokens + max(math.lgamma(tokens + 1), 0) if ramp else tokens)
 
-    @property
-    def joints(self) -> frozenset[int]:
-        """The places in the key at which a gap may fall."""
-        plain = self.text.isalpha() and self.text.isascii() and self.text[1:].islower()
-        return frozenset() if plain else _shape(self.text).joints
-
     def accepts(self, heard: str, everyday: Everyday, cased: bool) -> bool:
         """Whether text with this form's key is this form, and not some other word or words."""
         core = core_of(self.text)
@@ -45,6 +42,47 @@ class Form(NamedTuple):
         # An everyday word is the term only with the term's own capitals: José for Jose.
         letters = [spaced(unaccented(text)).replace(" ", "") for text in (heard, core)]
         return (letters[0] == letters[1] and not core.islower()) or _is_brand(core, heard)
+
+
+class Forms:
+    """A list's forms, kept in columns: 10,000 objects take longer to make than to tokenize."""
+
+    def __init__(self) -> None:
+        self.keys: list[str] = []
+        self.texts: list[str] = []
+        self.tokens: list[int] = []
+        self.weights: list[float] = []
+        self._whole: dict[int, Form] = {}
+
+    def add_plain(
+        self, keys: list[str], texts: list[str], tokens: list[int], weights: list[float]
+    ) -> None:
+        """Add terms as their own forms."""
+        self.keys += keys
+        self.texts += texts
+        self.tokens += tokens
+        self.weights += weights
+
+    def add(self, form: Form) -> None:
+        self._whole[len(self)] = form
+        self.add_plain([form.key], [form.text], [form.tokens], [form.weight])
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, at: int) -> Form:
+        text = self.texts[at]
+        return self._whole.get(at) or Form(
+            self.keys[at], text, text, self.tokens[at], self.weights[at]
+        )
+
+    def __iter__(self) -> Iterator[Form]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def joints(text: str) -> frozenset[int]:
+    """The places in a form's key at which a gap may fall."""
+    return frozenset() if _PLAIN_WORD.fullmatch(text) else _shape(text).joints
 
 
 def _is_brand(core: str, heard: str) -> bool:

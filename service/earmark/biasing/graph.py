@@ -7,12 +7,11 @@ whole-word matches, and serves every tokenizer alike.
 import codecs
 import copy
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from earmark.biasing.alphabet import Alphabet
-from earmark.biasing.forms import Form
+from earmark.biasing.forms import Form, Forms, joints
 from earmark.biasing.lexicon import Everyday
 from earmark.biasing.text import Kind, key_of, kind_of
 from earmark.results import MatchKind
@@ -55,14 +54,14 @@ class ContextGraph:
     """Immutable in meaning, and shared between threads: it only remembers what it worked out."""
 
     def __init__(
-        self, forms: Iterable[Form], alphabet: Alphabet, everyday: Everyday, ramp: bool = False
+        self, forms: Forms, alphabet: Alphabet, everyday: Everyday, ramp: bool = False
     ) -> None:
-        self.forms = sorted(forms, key=attrgetter("key"))
+        self.forms = forms
         self.alphabet, self.everyday, self.ramp = alphabet, everyday, ramp
-        self._keys = [form.key for form in self.forms]
+        self._by_key = sorted(range(len(forms)), key=forms.keys.__getitem__)
         self._credits: dict[tuple[str, bool], float] = {}
         self._muted: frozenset[str] = frozenset()
-        self.heaviest: float = max(map(attrgetter("weight"), self.forms))
+        self.heaviest = max(forms.weights)
 
     def without(self, terms: frozenset[str]) -> "ContextGraph":
         if not terms:
@@ -109,25 +108,28 @@ class ContextGraph:
         )
         return _Position(following, kind, held), completed
 
-    def _starting(self, prefix: str, upto: str = "\U0010ffff") -> Sequence[Form]:
-        first = bisect_left(self._keys, prefix)
-        forms = self.forms[first : bisect_left(self._keys, prefix + upto, first)]
-        return [form for form in forms if form.term not in self._muted] if self._muted else forms
+    def _starting(self, prefix: str, upto: str = "\U0010ffff") -> list[int]:
+        """The places in `forms` of those whose keys begin so."""
+        key = self.forms.keys.__getitem__
+        first = bisect_left(self._by_key, prefix, key=key)
+        places = self._by_key[first : bisect_left(self._by_key, prefix + upto, first, key=key)]
+        muted = self._muted
+        return [at for at in places if self.forms[at].term not in muted] if muted else places
 
     def _credit(self, prefix: str, at_gap: bool) -> float:
         """The most that any form may borrow for this much of its key; 0 if none goes this way."""
         credit = self._credits.get((prefix, at_gap))
         if credit is None:
-            length = len(prefix)
-            forms = self._starting(prefix)
-            if not forms:
+            forms, places = self.forms, self._starting(prefix)
+            if not places:
                 return 0.0  # Not remembered: there is no end to what is not a term.
             if at_gap:
-                forms = [form for form in forms if length in form.joints]
-            best = max(
-                forms, key=lambda form: form.weight * form.tokens / len(form.key), default=None
-            )
-            credit = best.worth(self.ramp, length / len(best.key)) if best else 0.0
+                places = [at for at in places if len(prefix) in joints(forms.texts[at])]
+            credit = 0.0
+            if places:
+                weights, tokens, keys = forms.weights, forms.tokens, forms.keys
+                best = forms[max(places, key=lambda at: weights[at] * tokens[at] / len(keys[at]))]
+                credit = best.worth(self.ramp, len(prefix) / len(best.key))
             self._credits[prefix, at_gap] = credit
         return credit
 
@@ -136,7 +138,7 @@ class ContextGraph:
         ended = [
             _Completion(form, heard, form.worth(self.ramp))
             for prefix, heard, _ in partials
-            for form in self._starting(prefix, upto="\0")
+            for form in map(self.forms.__getitem__, self._starting(prefix, upto="\0"))
             if form.accepts(heard, self.everyday, self.alphabet.cased)
         ]
         if len(ended) < 2:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import regex
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from earmark.biasing.forms import Form
+from earmark.biasing.forms import Form, Forms
 from earmark.biasing.graph import Match
 from earmark.biasing.lexicon import EVERYDAY, best_language, frequencies
 from earmark.biasing.phonetics import Sounds, likeness, readings, sounds_of
@@ -72,16 +72,12 @@ class _Span(NamedTuple):
 
 
 class SoundIndex:
-    def __init__(self, forms: Sequence[Form], languages: Sequence[str]) -> None:
+    def __init__(self, forms: Forms, languages: Sequence[str]) -> None:
         self._forms, self._languages = forms, languages
 
     @cached_property
-    def _keys(self) -> list[str]:
-        return [form.key for form in self._forms]
-
-    @cached_property
     def _key_set(self) -> frozenset[str]:
-        return frozenset(self._keys)
+        return frozenset(self._forms.keys)
 
     @cached_property
     def _all_readings(self) -> tuple[list[Form], Sounds]:
@@ -91,7 +87,7 @@ class SoundIndex:
         """A long list's bar passes only like spellings, so only those are worth sounding out."""
         if len(self._forms) <= _SHORT_LIST:
             return self._all_readings
-        near = process.cdist(spellings, self._keys, scorer=_ALIKE, score_cutoff=_SHORTLIST)
+        near = process.cdist(spellings, self._forms.keys, scorer=_ALIKE, score_cutoff=_SHORTLIST)
         return _readings([self._forms[at] for at in np.flatnonzero(near.any(axis=0)).tolist()])
 
     def find(self, text: str, taken: Sequence[Match], confidence: Confidence) -> list[Match]:
@@ -166,7 +162,7 @@ class SoundIndex:
         return list(map(word, found))
 
 
-def _readings(forms: Sequence[Form]) -> tuple[list[Form], Sounds]:
+def _readings(forms: Iterable[Form]) -> tuple[list[Form], Sounds]:
     pairs = [(form, reading) for form in forms for reading in readings(form.text)]
     return [form for form, _ in pairs], sounds_of([reading for _, reading in pairs])
 

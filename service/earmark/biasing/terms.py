@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import compress
+from typing import Any
 
 from earmark.biasing.alphabet import CONTROL_TOKEN, Alphabet
-from earmark.biasing.forms import SAID_ALOUD, Form, said_aloud
+from earmark.biasing.forms import SAID_ALOUD, Form, Forms, said_aloud
 from earmark.biasing.text import key_of, keys_of, spaced, unaccented
 from earmark.errors import InvalidKeyterms
 from earmark.options import (
@@ -32,11 +33,12 @@ class Terms:
         self.refused: dict[str, str] = {}
         self.weights: dict[str, float] = {}
         self.aliases: dict[str, list[str]] = {}
-        self._boosted = dict.fromkeys([each.strip() for each in entries if isinstance(each, str)])
-        for entry in entries:
+        plain_entries = [each for each in entries if isinstance(each, str)]
+        self._boosted = dict.fromkeys(map(str.strip, plain_entries))
+        for entry in entries if len(plain_entries) < len(entries) else ():
             if not isinstance(entry, str):
                 self._add(entry)
-        texts = list(self._boosted | self.weights)
+        texts = list(self._boosted | self.weights if self.weights else self._boosted)
         _check_size(texts, self.aliases.values())
 
         # Most lists are plain words throughout, which one look at the joined text can tell.
@@ -47,9 +49,9 @@ class Terms:
         texts = [text for text in texts if text not in self.refused] if self.refused else texts
 
         keys = keys_of(texts)
-        lengths = list(map(len, alphabet.spell(texts))) if texts else []
+        lengths = alphabet.count(texts) if texts else []
         self._special: dict[str, list[Form]] = {}
-        aloud = SAID_ALOUD.search(joined)
+        aloud = any(char in joined for char in "0123456789+&@%#")
         if aloud or self.aliases or not all(keys) or not _all_fit(lengths):
             plain = [
                 bool(key and 0 < length <= MAX_TERM_TOKENS)
@@ -113,20 +115,19 @@ class Terms:
     def weight(self, text: str, boost: float) -> float:
         return max(self.weights.get(text, 0.0), boost if text in self._boosted else 0.0)
 
-    def forms(self, boost: float) -> list[Form]:
+    def add_forms(self, forms: Forms, boost: float) -> None:
         """Every form of every term that is on. A boost of 0 turns off those with no weight."""
         keys, texts, lengths = self._plain
-        weights = (
-            [self.weight(text, boost) for text in texts] if self.weights else [boost] * len(texts)
-        )
-        forms = list(map(Form, keys, texts, texts, lengths, weights))
-        forms += [
-            form._replace(weight=self.weight(text, boost))
-            for text, variants in self._special.items()
-            if text not in self.refused
-            for form in variants
-        ]
-        return forms if boost else [form for form in forms if form.weight]
+        if self.weights or not boost:
+            weights = [self.weight(text, boost) for text in texts]
+            columns: Any = keys, texts, lengths, weights
+            forms.add_plain(*(list(compress(column, weights)) for column in columns))
+        else:
+            forms.add_plain(keys, texts, lengths, [boost] * len(texts))
+        for text, variants in self._special.items():
+            if text not in self.refused and (weight := self.weight(text, boost)):
+                for form in variants:
+                    forms.add(form._replace(weight=weight))
 
     @property
     def skipped(self) -> tuple[SkippedTerm, ...]:

@@ -41,8 +41,9 @@ class Network:
         if products_saturate():
             # This makes the weights unsigned, which is exact everywhere but half as fast.
             options.add_session_config_entry("session.x64quantprecision", "1")
-        # An idle pool must not spin on a core that the search or another call could use.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Long enough to bridge two operators. Any longer, and under load the pool's threads spin
+        # on cores that other calls need.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "10")
         self.session = onnxruntime.InferenceSession(path, options, _PROVIDERS)
         self.inputs: list[str] = [each.name for each in self.session.get_inputs()]
         self.outputs: list[str] = [each.name for each in self.session.get_outputs()]
