@@ -48,7 +48,7 @@ def test_an_alias_is_written_as_its_term_and_only_an_alias_changes_an_everyday_w
     audio = say("She took a lift to the airport.")
     assert "lift" in server.transcribe(audio, keyterms="Lyft")["text"]
     aliased = json.dumps([{"text": "Lyft", "sounds_like": ["lift"]}])
-    assert server.transcribe(audio, keyterms=aliased)["text"].startswith("She took a Lyft to the")
+    assert server.transcribe(audio, keyterms=aliased)["text"] == "She took a Lyft to the airport."
 
 
 @pytest.mark.parametrize("beam_size", [1, 4])

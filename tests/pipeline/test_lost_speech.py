@@ -120,3 +120,9 @@ def test_a_voice_with_no_words_leaves_an_empty_segment(parakeet, monkeypatch):
     monkeypatch.setattr(parakeet.borrower.model, "decode", lambda *_: Decoding(Hypothesis((), 0.0)))
     [segment] = parakeet.transcribe(spaced(silence(0), say(SENTENCE))).segments
     assert (segment.text, round(segment.start)) == ("", 1)
+
+
+@pytest.mark.parametrize("voice", ["john", "cori"])
+def test_no_word_is_added_where_speech_ends_in_dead_silence(parakeet, voice):
+    for sentence, last in (("She takes it every morning.", "morning"), (SENTENCE, "friday")):
+        assert words(parakeet.transcribe(spaced(say(sentence, voice))).text)[-1] == last

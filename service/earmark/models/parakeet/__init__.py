@@ -17,6 +17,7 @@ from earmark.search.transducer import search_transducer
 _LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 _WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
 _PREEMPHASIS = 0.97
+_ROOM_TONE = np.random.RandomState(0).normal(0, 4e-3, 3 * RATE // 10).astype(np.float32)
 
 
 class Parakeet(Model):
@@ -40,6 +41,10 @@ class Parakeet(Model):
         self._joint = Network(folder / "joint.onnx")
 
     def encode(self, audio: np.ndarray) -> np.ndarray:
+        # When speech ends in dead silence, the model often adds a word such as "and".
+        peak = np.abs(audio).max()
+        if audio[-RATE // 20 :].std() < 3e-3 * peak:
+            audio = np.concatenate([audio, _ROOM_TONE * peak])
         padded = np.pad(audio, FFT_SIZE // 2)
         padded[FFT_SIZE // 2 + 1 : -FFT_SIZE // 2] -= _PREEMPHASIS * audio[:-1]
         return self._encoder(power_spectrum(padded, _WINDOW, len(audio) // HOP))[0]
