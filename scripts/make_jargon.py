@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.support.speech import VOICES, encode, say, spaced
 
 # A sentence, with the term and how it is said in braces.
-SENTENCES = """
+TUNING = """
 The certificates are renewed by {Caddy|caddy} every night.
 We put {nginx|engine ex} in front of both servers.
 All our charts come from {Plotly|plot lee} now.
@@ -77,13 +77,47 @@ The dose of {Wegovy|weh go vee} goes up next month.
 We moved the frontend to {Vercel|ver sell} in April.
 The contract has a {force majeure|force ma zhur} clause in it.
 """.strip().splitlines()
+# Nothing is tuned on these.
+HELD_OUT = """
+The builds are cached by {Bazel|bay zel} between runs.
+She was put on {escitalopram|ess sit al oh pram} in the autumn.
+I had lunch with {Eoghan|oh in} and his sister.
+The traces end up in {Jaeger|yay ger} after a minute.
+We bought the switches from {MikroTik|my kro tick} last year.
+He needs a {laryngoscopy|laring gos kopy} before we decide.
+The docs are hosted on {Netlify|net lih fye} for free.
+Our plant in {Szczecin|sh cheh cheen} runs two shifts.
+The doctor suggested {Jardiance|jar dee ants} for his sugar.
+We fine tune with {QLoRA|cue lora} to save memory.
+Please thank {Thandiwe Mbeki|tan dee way em becky} for the slides.
+The volumes are kept on {GlusterFS|gluster eff ess} at both sites.
+They served {bouillabaisse|boo ya base} on the terrace.
+The scan suggests {sarcoidosis|sar koy doe sis} in both lungs.
+Our payroll goes through {Personio|per so nee oh} each month.
+The service talks {gRPC|gee are pee see} to the backend.
+We heard from {Krzysztof|k shish toff} late on Tuesday.
+He started {Dupixent|doo pix ent} for his skin.
+The charts are drawn by {Matplotlib|mat plot lib} at night.
+That is a matter of {res judicata|rez joo dih kah tah} by now.
+We moved the analytics to {ClickHouse|click house} in May.
+Her dose of {levothyroxine|lee vo thigh rox een} stays the same.
+The hotel in {Reykjavík|ray kya vick} was fully booked.
+Logins are handled by {Keycloak|key cloak} for every app.
+The talk by {Srinivasan|shree nee vah sun} starts at ten.
+We sell more on {Zalando|tsa lahn doe} than anywhere else.
+The firmware runs on an {ESP32|ee ess pee thirty two} with two sensors.
+She has {trigeminal neuralgia|try gem in al new ral juh} on one side.
+The tests are run by {pytest|pie test} on every push.
+I drove the {Cupra Formentor|coo pra for men tor} for a week.
+The mesh is managed by {Istio|iss tee oh} in that cluster.
+He gets {rituximab|rih tux ih mab} every six months.
+""".strip().splitlines()
 LIST_SIZE = 32
 
 
-def main() -> None:
-    out = Path(sys.argv[1])
+def make(sentences: list[str], out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    rows = [line.replace("}", "|").replace("{", "|").split("|") for line in SENTENCES]
+    rows = [line.replace("}", "|").replace("{", "|").split("|") for line in sentences]
     plain, aliased = [], []
     for number, (before, term, spoken, after) in enumerate(rows):
         first = number - number % LIST_SIZE
@@ -101,4 +135,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    make(HELD_OUT, Path(sys.argv[1], "held-out"))
+    make(TUNING, Path(sys.argv[1], "tuning"))

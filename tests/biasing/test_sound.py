@@ -63,7 +63,8 @@ def test_an_everyday_word_of_the_language_spoken_is_left_alone():
     ],
 )
 def test_a_hit_must_sound_like_what_was_heard_with_no_list(biased, unbiased, invented):
-    assert unsupported(biased, bias_of(["Kaniko"]).graph.find(biased), unbiased) == invented
+    matches = bias_of(["Kaniko"]).graph.find(biased)
+    assert unsupported(biased, matches, unbiased, lambda *_: 0.5) == invented
 
 
 @pytest.mark.parametrize("others", [0, 1000])

@@ -47,8 +47,8 @@ class Clues(NamedTuple):
 
 
 # A logistic regression on the tuning sets. The bar rises with the list, as chance matches do.
-_WEIGHTS = Clues(letters=5.0, shared=1.9, differing=-2.2, settled=-4.2, words=1.2, alias=0.9)
-_BAR, _BAR_PER_LOG_FORMS = 3.0, 0.9
+_WEIGHTS = Clues(letters=5.3, shared=1.6, differing=-2.2, settled=-4.1, words=1.2, alias=0.8)
+_BAR, _BAR_PER_LOG_FORMS = 2.65, 0.9
 
 
 class _Word(NamedTuple):

@@ -1,7 +1,7 @@
 """Terms may mend words, but not invent them: checking hits against what was heard with no list."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rapidfuzz.distance import Indel
 
@@ -11,26 +11,35 @@ from earmark.biasing.text import key_of
 
 # Long stretches are half alike by chance, so one with several hits must do better.
 _ALIKE, _ALIKE_FOR_SEVERAL = 0.45, 0.7
+# So must one that replaces words of which the model was sure: this much, times its confidence.
+_MORE_IF_SURE = 0.3
 _WORD = re.compile(r"\S+")
 
 
-def unsupported(text: str, matches: Sequence[Match], unbiased: str) -> set[str]:
-    """The terms that stand in a stretch of `text` which sounds unlike that of `unbiased`."""
-    words, plain = list(_WORD.finditer(text)), unbiased.split()
-    keys = [key_of(word[0]) for word in words]
+def unsupported(
+    text: str, matches: Sequence[Match], unbiased: str, confidence: Callable[[int, int], float]
+) -> set[str]:
+    """The terms in a stretch of `text` that sounds unlike `unbiased`, whose confidence is given."""
+    words, plain = list(_WORD.finditer(text)), list(_WORD.finditer(unbiased))
+    keys = ([key_of(word[0]) for word in each] for each in (words, plain))
     terms = set()
     first = plain_first = 0
-    for block in Indel.editops(keys, [key_of(word) for word in plain]).as_matching_blocks():
-        if changed := words[first : block.a]:
-            start, end = changed[0].start(), changed[-1].end()
-            inside = [match for match in matches if match.start < end and start < match.end]
-            before = " ".join(plain[plain_first : block.b])
-            if inside and not _could_be(text[start:end], before, len(inside)):
-                terms |= {match.term for match in inside}
+    for block in Indel.editops(*keys).as_matching_blocks():
+        start, end = _span(words[first : block.a])
+        inside = [match for match in matches if match.start < end and start < match.end]
+        replaced = _span(plain[plain_first : block.b])
+        if inside:
+            before = unbiased[slice(*replaced)]
+            # An alias is the user's word that the term is heard as something else.
+            by_alias = all(match.match == "alias" for match in inside)
+            sure = confidence(*replaced) if before and not by_alias else 0.0
+            bar = max(_ALIKE + _MORE_IF_SURE * sure, _ALIKE_FOR_SEVERAL * (len(inside) > 1))
+            is_longer = len(key_of(text[start:end])) > 1.5 * len(key_of(before)) + 4
+            if is_longer or likeness(text[start:end], before) < bar:
+                terms.update(match.term for match in inside)
         first, plain_first = block.a + block.size, block.b + block.size
     return terms
 
 
-def _could_be(biased: str, unbiased: str, hits: int) -> bool:
-    no_longer = len(key_of(biased)) <= 1.5 * len(key_of(unbiased)) + 4
-    return no_longer and likeness(biased, unbiased) >= (_ALIKE if hits == 1 else _ALIKE_FOR_SEVERAL)
+def _span(words: Sequence[re.Match[str]]) -> tuple[int, int]:
+    return (words[0].start(), words[-1].end()) if words else (0, 0)

@@ -95,7 +95,8 @@ class Utterance:
         matches = query.graph.find(heard.text) if query.graph else []
         if all(heard.confidence(match.start, match.end) >= _DOUBTFUL for match in matches):
             return set()
-        return unsupported(heard.text, matches, self._heard(self._plain(greedy)).text)
+        plain = self._heard(self._plain(greedy))
+        return unsupported(heard.text, matches, plain.text, plain.confidence)
 
     def _plain(self, query: Query) -> Decoding:
         if query not in self._unbiased:
