@@ -1,5 +1,6 @@
 """What a caller may ask for. The names are the same on every interface."""
 
+import re
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
@@ -112,3 +113,10 @@ class Options(Input):
 
 def text_of(entry: Entry) -> str:
     return (entry if isinstance(entry, str) else entry.text).strip()
+
+
+def language_code(tag: str) -> str:
+    """`en` for en, en-US or EN_gb."""
+    if not (parsed := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*", tag.lower())):
+        raise InvalidRequest(f"{tag[:40]!r} is not a language tag such as en or en-US.", "language")
+    return parsed[1]

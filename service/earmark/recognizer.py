@@ -24,6 +24,8 @@ from earmark.pipeline.scheduler import Scheduler
 from earmark.pipeline.stream import Stream
 from earmark.results import KeytermSummary, ModelCard, Preview, Transcript
 
+_ABOUT_TERMS = {"keyterm_boost", "biasing", "skip_invalid_keyterms"}
+
 
 def usable_cores() -> int:
     """The physical cores that affinity and the container's CPU quota allow."""
@@ -77,7 +79,10 @@ class Recognizer:
         """A borrower with this list in place of the present one."""
         if isinstance(keyterms, str):
             raise InvalidKeyterms("Give a list of terms, not one string.", "keyterms")
-        return self.with_options(keyterms=tuple(keyterms), **options)
+        terms = tuple(keyterms)
+        if not terms and not self.borrower.options.context and not self.borrower.vocabulary:
+            options = {name: getattr(Options(), name) for name in _ABOUT_TERMS} | options
+        return self.with_options(keyterms=terms, **options)
 
     def with_options(self, **changes: Any) -> "Recognizer":
         """A borrower with some of `Options` changed."""

@@ -72,6 +72,12 @@ def test_a_mismatch_keeps_the_credit_of_the_longest_live_suffix():
         ("Ceph", "biceph", None),
         ("Don", "Don't go", None),
         ("Don", "Don's car", "Don"),
+        ("No. 1", "No one came", None),
+        ("A1", "a one-time fee", None),
+        ("WeWork", "we work here", None),
+        ("WeWork", "at We Work", "We Work"),
+        ("AI", "plan A. I think", None),
+        ("Fortune 500", "a Fortune five hundred firm", "Fortune five hundred"),
         ("it'", "it's", None),
         ("Don", "ask Don'", "Don"),
         ("FastConformer", "a fast conformer.", "fast conformer"),
@@ -127,3 +133,7 @@ def test_an_alias_earns_by_its_own_tokens():
     )
     assert (match.term, match.match) == ("Lyft", "alias")
     assert match.reward == 2.0 * len(BYTES.spell(["lift it"])[0])
+
+
+def test_of_two_terms_with_one_key_the_one_that_was_heard_is_written():
+    assert found(["Zoller", "Zöller"], "Zoller and Zöller") == [("Zoller",) * 2, ("Zöller",) * 2]

@@ -42,6 +42,9 @@ def test_words_rank_by_count_then_strangeness_and_are_capped():
     ("passage", "terms"),
     [
         ("Etcd failed. Etcd is back, and etcd is fine.", ["etcd"]),
+        ("Ask Dr. Zyxqor today.", ["Zyxqor"]),
+        ("Present: Zyxqor\nWarfarix", ["Zyxqor", "Warfarix"]),
+        pytest.param("a" + "\u0315\u0300" * 400_000, [], id="piled marks"),
         ("Warfarix is new.", ["warfarix"]),
         ("PyQtGraph is new.", ["PyQtGraph"]),
         ("We like the ZFS5 and k8s tools.", []),

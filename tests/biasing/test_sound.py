@@ -71,3 +71,11 @@ def test_a_hit_must_sound_like_what_was_heard_with_no_list(biased, unbiased, inv
 def test_a_rare_term_in_pieces_is_joined_however_sure_the_model_is(others):
     terms = ["Datadog", *(f"zq{number}" for number in range(others))]
     assert written(terms, "We use data dog here.", confidence=0.99) == "We use Datadog here."
+
+
+@pytest.mark.parametrize(
+    ("unbiased", "invented"), [("我在背景工作", set()), ("我在工作", {"北京"})]
+)
+def test_in_a_script_without_spaces_a_hit_may_replace_but_not_add(unbiased, invented):
+    matches = bias_of(["北京"]).graph.find("我在北京工作")
+    assert unsupported("我在北京工作", matches, unbiased, lambda *_: 0.9) == invented

@@ -8,6 +8,7 @@ from tests.support.toys import bias_of, toy_alphabet
     ("terms", "heard", "written"),
     [
         (["FastConformer"], "A fast conformer's size.", "A FastConformer's size."),
+        ([{"text": "/", "sounds_like": ["slash"]}], "a slash b", "a / b"),
         (["etcd"], "Etcd failed.", "etcd failed."),
         (["Zyx Qor", "zyx qor Plus"], "the ZYX QOR PLUS", "the zyx qor Plus"),
         (["Acme Inc."], "from acme inc. today", "from Acme Inc. today"),

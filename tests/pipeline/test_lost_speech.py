@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from earmark.audio import RATE
-from earmark.models.base import Decoding, Query
+from earmark.models.base import Decoding, Model, Query
 from earmark.pipeline.file import cut_channels
+from earmark.pipeline.heard import Heard
 from earmark.pipeline.utterance import Utterance
 from earmark.search import Hypothesis, Token
 from tests.support.speech import say, silence, spaced
@@ -46,9 +47,7 @@ def test_speech_from_the_first_sample_to_the_last(parakeet):
 @pytest.mark.parametrize("voice", ["ljspeech", "john"])
 def test_a_last_word_15_db_quieter(parakeet, voice, pause):
     quiet = say("Tomorrow.", voice) * 10 ** (-15 / 20)
-    audio = np.concatenate(
-        [breathless(say("We will talk about the plan", voice)), silence(pause), quiet]
-    )
+    audio = np.concatenate([say("We will talk about the plan,", voice), silence(pause), quiet])
     assert words(parakeet.transcribe(spaced(audio)).text)[-2:] == ["plan", "tomorrow"]
 
 
@@ -93,7 +92,7 @@ def test_times_are_right_after_ten_minutes_of_silence(parakeet):
     assert shifts == pytest.approx([600 + len(clip) / RATE] * 6, abs=0.1)
 
 
-class Deaf:
+class Deaf(Model):
     """Hears a word only in audio of at most `longest` seconds."""
 
     alphabet = BYTES
@@ -109,11 +108,11 @@ class Deaf:
         return Decoding(Hypothesis(tokens, -1.0))
 
 
-@pytest.mark.parametrize(("longest", "tokens"), [(3.7, 1), (3.0, 2), (0.0, 0)])
-def test_voiced_audio_with_no_text_is_retried_with_other_bounds(longest, tokens):
+@pytest.mark.parametrize(("longest", "text"), [(3.7, "a"), (3.0, "a a"), (0.0, "")])
+def test_voiced_audio_with_no_text_is_retried_with_other_bounds(longest, text):
     audio = np.random.default_rng(0).normal(size=4 * RATE).astype(np.float32)
     result = Utterance(Deaf(longest), audio, voiced_seconds=3).decode(Query())
-    assert len(result.hypothesis.tokens) == tokens
+    assert Heard(result.hypothesis.tokens, BYTES).text == text
 
 
 def test_a_voice_with_no_words_leaves_an_empty_segment(parakeet, monkeypatch):

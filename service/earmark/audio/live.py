@@ -85,6 +85,8 @@ class _ContainerDecoder:
         return self._collect()
 
     def finish(self) -> list[np.ndarray]:
+        if self._error:
+            raise self._error
         if self._unread and not self._started:
             raise InvalidAudio("The stream ended inside its header.", "encoding")
         return self._hand_over(b"") if self._started and not self._ended else []

@@ -8,7 +8,7 @@ from earmark.biasing.alphabet import Alphabet
 from earmark.biasing.forms import Form, Forms
 from earmark.biasing.graph import ContextGraph
 from earmark.biasing.lexicon import Everyday
-from earmark.biasing.passage import rare_words
+from earmark.biasing.passage import Passage
 from earmark.biasing.sound import SoundIndex
 from earmark.biasing.terms import Terms, spell_nearest
 from earmark.biasing.text import key_of, keys_of
@@ -44,7 +44,11 @@ class Bias:
         alphabet: Alphabet,
         languages: Sequence[str],
         tuning: Tuning,
+        known: Passage | None = None,
     ) -> None:
+        """`known` is an earlier list's passage: a swap need not read the same book again."""
+        passage = Passage(options.context, tuple(languages))
+        self.passage = known if known and known == passage else passage
         self.mode = options.biasing
         self._options = options
         named = self._named = Terms((*options.keyterms, *vocabulary), alphabet)
@@ -55,7 +59,7 @@ class Bias:
             )
         if not options.skip_invalid_keyterms:
             named.require_valid()
-        found = self._found = Terms(_passage_terms(options, named, languages), alphabet)
+        found = self._found = Terms(_passage_terms(options, named, self.passage), alphabet)
 
         count, ramp = len(named.texts) + len(found.texts), self.mode == "ramp"
         boost = options.keyterm_boost
@@ -118,11 +122,11 @@ class Bias:
         return previews
 
 
-def _passage_terms(options: Options, named: Terms, languages: Sequence[str]) -> list[str]:
+def _passage_terms(options: Options, named: Terms, passage: Passage) -> list[str]:
     if not options.context.strip():
         return []
     taken = set(keys_of(named.texts))
-    words = [word for word in rare_words(options.context, languages) if key_of(word) not in taken]
+    words = [word for word in passage.rare_words if key_of(word) not in taken]
     cap = options.context_max_terms or DEFAULT_CONTEXT_TERMS
     chosen: list[str] = []
     # Words that the model cannot spell leave their places to the next, a batch at a time.

@@ -112,7 +112,7 @@ def _shape(text: str) -> _Shape:
             pattern += rf"[\s\-‐‑–{re.escape(gaps)}]{repeat}"
         key = key_of(part)
         if part.isupper() and 1 < len(key) <= _LONGEST_ACRONYM:
-            pattern += f"(?:{key}|{'[ .-]+'.join(key)})"
+            pattern += f"(?:{key}|{'[ .-]'.join(key)})"
             lengths += [1] * len(key)
         else:
             pattern += re.escape(key)
@@ -137,6 +137,8 @@ def said_aloud(text: str) -> str:
         written, ones = found[0], _ONES.split()
         if written in _SYMBOLS:
             return _SYMBOLS[written]
+        if len(written) == 3 and written.endswith("00"):
+            return f"{ones[int(written[0])]} hundred"
         if len(written) > 2 or written[0] == "0":
             return " ".join(ones[int(digit)] for digit in written)
         tens, unit = divmod(int(written), 10)

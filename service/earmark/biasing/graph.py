@@ -143,10 +143,14 @@ class ContextGraph:
         ]
         if len(ended) < 2:
             return tuple(ended)
-        best = max(ended, key=lambda each: (each.reward, each.heard == each.form.text))
-        if len(best.heard) == len(ended[0].heard):
-            return (best,)
-        return best, ended[0]._replace(reward=0.0)
+        reward = max(each.reward for each in ended)
+        longest = max(ended, key=lambda each: (len(each.heard), each.heard == each.form.text))
+        earner = max(ended, key=lambda each: each.reward)
+        if len(earner.heard) == len(longest.heard):
+            # Of Muller and Müller, the one that was heard is written, whichever earns.
+            exact = longest.heard == longest.form.text
+            return ((longest if exact else earner)._replace(reward=reward),)
+        return earner, longest._replace(reward=0.0)
 
 
 Move = tuple[float, "State"]

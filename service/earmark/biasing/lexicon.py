@@ -9,6 +9,7 @@ import wordfreq
 
 EVERYDAY = 3.25
 _COMMONEST = 4.5
+_STOCK = 5.7
 
 _WORDFREQ_CODES = {"hr": "sh", "sr": "sh", "bs": "sh", "no": "nb", "nn": "nb", "tl": "fil"}
 # wordfreq lacks these two of Parakeet's languages; their function words at least identify them.
@@ -73,15 +74,19 @@ def best_language(words: Iterable[str], languages: Sequence[str]) -> str:
 
 
 class Everyday:
-    """Tells everyday words, in a known language or else in any that a model may hear."""
+    """Tells everyday words, in a known language or else in any that a model may hear.
+
+    A phrase is everyday if it has only the very commonest words, as "no one" and "we work" do.
+    """
 
     def __init__(self, languages: Sequence[str]) -> None:
-        self.languages = languages
         self._main = frequencies(languages[0] if len(languages) == 1 else "en")
         self._others = [commonest(each) for each in languages]
 
     def __contains__(self, word: str) -> bool:
         word = normal(word)
+        if " " in word:
+            return all(self._main.zipf(each) >= _STOCK for each in word.split())
         return self._main.zipf(word) >= EVERYDAY or any(word in each for each in self._others)
 
 

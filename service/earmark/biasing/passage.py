@@ -4,6 +4,8 @@ import itertools
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
@@ -15,11 +17,15 @@ _RARE = 3.0
 _LANGUAGE_SAMPLE = 2_000
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
-# What comes between two words, then the word. Links, addresses and markup are not words.
+# A word, or the end of a sentence. Links, addresses and markup are not words.
 _WORD = regex.compile(
-    rf"(?:https?://|www\.)\S+|<\|?/?\w+\|?>|({_LETTER}+(?:['’]{_LETTER}+)*)(@\S+)?|([.!?…:\n]+)",
+    rf"(?:https?://|www\.)\S+|<\|?/?\w+\|?>|({_LETTER}+(?:['’]{_LETTER}+)*)(@\S+)?|([.!?…]+|\n\r?\n)",
     regex.V1,
 )
+# The full stop after a title or an initial ends no sentence.
+_ABBREVIATION = regex.compile(r"\p{Lu}|Dr|Dra|Mr|Mrs|Ms|Mx|Mme|Prof|Rev|Sr|Sra|St|Hr|Fr|Mt|vs")
+# Normalising a run of marks takes quadratic time, and no word has so many.
+_PILED_MARKS = regex.compile(r"\p{M}{30,}")
 _CLITIC = regex.compile(
     r"^(?:[cdjlmnst]|qu|jusqu|lorsqu|puisqu|un|[adns]?[aeu]ll|quest)['’](?=.)"
     r"|['’](?:s|d|ll|re|ve|m)$"
@@ -34,9 +40,19 @@ class _Seen(NamedTuple):
     opening: Counter[str]
 
 
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    languages: tuple[str, ...]
+
+    @cached_property
+    def rare_words(self) -> list[str]:
+        return rare_words(self.text, self.languages)
+
+
 def rare_words(passage: str, languages: Sequence[str]) -> list[str]:
     """The passage's rare words, the most often used first, and of those the strangest."""
-    uses = Counter(_words(unicodedata.normalize("NFC", passage)))
+    uses = Counter(_words(unicodedata.normalize("NFC", _PILED_MARKS.sub("", passage))))
     sample = (word for (word, _), count in uses.most_common() for _ in range(min(count, 20)))
     language = best_language(itertools.islice(sample, _LANGUAGE_SAMPLE), languages)
     lexicon = frequencies(language)
@@ -61,11 +77,12 @@ def rare_words(passage: str, languages: Sequence[str]) -> list[str]:
 
 def _words(passage: str) -> Iterator[tuple[str, bool]]:
     """Each word, and whether it opens a sentence."""
-    opens = True
+    opens, previous = True, ""
     for word, address, stop in _WORD.findall(passage):
         if word and not address:
             yield word, opens
-        opens = bool(stop)
+        opens = bool(stop) and not (stop == "." and _ABBREVIATION.fullmatch(previous))
+        previous = word
 
 
 def _spelling(inside: Counter[str], opening: Counter[str]) -> str:

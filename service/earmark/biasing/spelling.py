@@ -24,7 +24,7 @@ def respell(
         if keep is not None and heard == term.lower() and heard in keep:
             continue
         # The punctuation at a term's ends (Inc., .NET) may already be in the text.
-        before, core, after = term.partition(core_of(term))
+        before, core, after = term.partition(core_of(term) or term)
         before = "" if text.endswith(before, 0, start) else before
         written = before + core + ("" if text.startswith(after, end) else after)
         chars[start:end] = written

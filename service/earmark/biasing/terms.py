@@ -8,6 +8,7 @@ from typing import Any
 
 from earmark.biasing.alphabet import CONTROL_TOKEN, Alphabet
 from earmark.biasing.forms import SAID_ALOUD, Form, Forms, said_aloud
+from earmark.biasing.lexicon import Everyday
 from earmark.biasing.text import key_of, keys_of, spaced, unaccented
 from earmark.errors import InvalidKeyterms
 from earmark.options import (
@@ -87,11 +88,13 @@ class Terms:
 
     def _spell_variants(self, texts: Sequence[str]) -> None:
         """Find the forms of terms that have aliases, digits or letters that the model lacks."""
+        english = Everyday(["en"])
         wanted: list[tuple[str, str, MatchKind]] = []
         for text in texts:
             wanted.append((text, text, "spelling"))
-            if SAID_ALOUD.search(text):
-                wanted.append((text, said_aloud(text), "spelling"))
+            # "No. 1" is not listened for as "no one".
+            if SAID_ALOUD.search(text) and (aloud := said_aloud(text)) not in english:
+                wanted.append((text, aloud, "spelling"))
             wanted += [
                 (text, alias, "alias") for alias in dict.fromkeys(self.aliases.get(text, ()))
             ]

@@ -19,6 +19,8 @@ class Kind(Enum):
 
 UNSPACED = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 APOSTROPHES = "'’ʼ"
+# In scripts without spaces, each character is a word of its own.
+WORD = regex.compile(rf"[{UNSPACED}][\p{{M}}\p{{P}}]*|[^\s{UNSPACED}]+")
 
 _GAP = regex.compile(rf"[[\s\p{{P}}\p{{C}}]--[#&@%*{APOSTROPHES}]]", regex.V1)
 _LETTER = regex.compile(r"[[\p{L}\p{N}\u0300-\u036f\p{M}]--[ʼ]]", regex.V1)
@@ -87,3 +89,7 @@ def core_of(text: str) -> str:
 def spaced(text: str) -> str:
     """The text with a single space for each run of gaps."""
     return " ".join(_GAP.sub(" ", text).split())
+
+
+def has_unspaced_script(text: str) -> bool:
+    return bool(_UNSPACED.search(text))

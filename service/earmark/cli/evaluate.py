@@ -74,6 +74,8 @@ def evaluate(
         ) from None
 
     test_set = clips.read_clips(sets, limit)
+    if language:
+        test_set = [clip.model_copy(update={"language": language}) for clip in test_set]
     maker = lists.Lists(clips.read_lines(distractors) if distractors else (), seed, make_lists)
     out.mkdir(parents=True, exist_ok=True)
     if transcripts:
@@ -81,7 +83,7 @@ def evaluate(
         scored = sweep.score_transcripts(test_set, maker, texts, before)
         result = report.Report(model=transcripts.stem, runs=(scored,))
     else:
-        shared = {"language": language, "biasing": biasing, "beam_size": beam_size}
+        shared = {"biasing": biasing, "beam_size": beam_size}
         options = Options.parse(shared | {"skip_invalid_keyterms": skip_invalid_keyterms})
         boosts = [None, *(boost or ())]
         conditions = [runs.Condition("list", n or None, b) for n in size or [0] for b in boosts]

@@ -9,7 +9,7 @@ from earmark.biasing.passage import rare_words
 from earmark.biasing.text import key_of, keys_of
 from earmark.errors import InvalidRequest
 from earmark.evaluation.clips import Clip
-from earmark.options import Entry, text_of
+from earmark.options import Entry, language_code, text_of
 
 DEFAULT_SIZE = 100
 
@@ -56,4 +56,4 @@ class Lists:
 
 
 def _language(clip: Clip) -> str:
-    return (clip.language or "en").lower().replace("_", "-").partition("-")[0]
+    return language_code(clip.language or "en")

@@ -72,7 +72,7 @@ class Journal:
 class ClipRun:
     def __init__(self, clip: Clip, recognizer: Recognizer, options: Options, journal: Journal):
         self._clip, self._recognizer, self._journal = clip, recognizer, journal
-        self._options = options.model_copy(update={"language": options.language or clip.language})
+        self._options = options.model_copy(update={"language": clip.language})
 
     def outcome(self, condition: Condition, lists: Lists) -> Outcome:
         terms = tuple(condition.terms(self._clip, lists))

@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-import regex
 from rapidfuzz.distance import Levenshtein
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from earmark.biasing.text import UNSPACED
+from earmark.biasing.text import WORD
+from earmark.options import language_code
 
 _ENGLISH, _BASIC = EnglishTextNormalizer(), BasicTextNormalizer()
 # The English normaliser reads every 's as "is", which would split a name's possessive in two.
 _POSSESSIVE = re.compile(r"\b(?!(?:it|he|she|that|there|here|what|who|let)['’])(\w+)['’]s\b", re.I)
-_WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 
 class Counts(NamedTuple):
@@ -36,8 +35,8 @@ class Counts(NamedTuple):
 
 
 def words_of(text: str, language: str | None) -> tuple[str, ...]:
-    if language and not language.lower().startswith("en"):
-        return tuple(_WORD.findall(_BASIC(text)))
+    if language_code(language or "en") != "en":
+        return tuple(WORD.findall(_BASIC(text)))
     return tuple(_ENGLISH(_POSSESSIVE.sub(r"\1ʔs", text)).split())
 
 

@@ -52,6 +52,10 @@ class Model(Protocol):
     capabilities: Capabilities
     tuning: Tuning
 
+    def prepare(self, audio: np.ndarray) -> np.ndarray:
+        """A segment as this model hears it best. Its times must not move."""
+        return audio
+
     def encode(self, audio: np.ndarray) -> Any:
         """The part of the work that no term affects, for 0.1 to 30 s of 16 kHz float32 audio."""
 

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz
 from earmark.audio import RATE
 from earmark.models.base import Decoding, Model, Query
 from earmark.models.decoder import Decoder
+from earmark.models.halves import joined, quiet_middle
 from earmark.search import Hypothesis, Token
 from earmark.search.autoregressive import Generation, Vocabulary, search_autoregressive
 
@@ -104,30 +105,11 @@ class Generative(Model):
     def _decode_halves(self, encoded: Encoded, query: Query) -> Decoding:
         """After a loop or the token cap, the rest of the audio is unheard. Less may go better."""
         if not encoded.halves:
-            audio, step = encoded.audio, RATE // 10
-            places = range(len(audio) // 3, 2 * len(audio) // 3, step // 2)
-            middle = min(places, key=lambda at: audio[at : at + step].std()) + step // 2
+            audio, middle = encoded.audio, quiet_middle(encoded.audio)
             first, second = self.encode(audio[:middle]), self.encode(audio[middle:])
             encoded.halves = [(0, first), (middle, second)]
-        tokens: list[Token] = []
-        score = reward = 0.0
-        for start, half in encoded.halves:
-            part, by = self.decode(half, query).hypothesis, start / RATE
-            tokens += [
-                each
-                if each.start is None or each.end is None
-                else each._replace(start=each.start + by, end=each.end + by)
-                for each in self._spaced(part.tokens, after=tokens)
-            ]
-            score, reward = score + part.acoustic_score, reward + part.reward
-        return Decoding(Hypothesis(tuple(tokens), score, reward), query.language)
-
-    def _spaced(self, tokens: Sequence[Token], after: Sequence[Token]) -> Sequence[Token]:
-        """Some models start a text with no space, which would join it to the word before."""
-        pieces = self.alphabet.pieces
-        if after and tokens and pieces[tokens[0].id][:1].isalnum() and b" " in pieces:
-            return [tokens[0]._replace(id=pieces.index(b" "), logprob=0.0), *tokens]
-        return tokens
+        parts = [(start, self.decode(half, query).hypothesis) for start, half in encoded.halves]
+        return Decoding(joined(parts, self.alphabet), query.language)
 
     def _recites(self, hypothesis: Hypothesis, terms: Sequence[str]) -> bool:
         text, run = self._text(hypothesis), min(_RECITED_TERMS, len(terms))

@@ -1,5 +1,6 @@
 """From a catalogue name or a folder to a loaded model, by way of the graph cache."""
 
+import errno
 import hashlib
 import logging
 import os
@@ -83,9 +84,13 @@ def _download(listing: Listing) -> Path:
         )
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
+        advice = (
+            "Free some space, or set HF_HOME to a larger disk."
+            if getattr(error, "errno", None) == errno.ENOSPC
+            else "Run `earmark pull` where the hub can be reached, or name a folder with the model."
+        )
         raise ModelLoadError(
-            f"Could not download {listing.repository} from huggingface.co: {reason} "
-            "Run `earmark pull` where the hub can be reached, or name a folder with the model."
+            f"Could not download {listing.repository} from huggingface.co: {reason} {advice}"
         ) from error
 
 

@@ -1,26 +1,30 @@
 """A model together with one request's options: all that the pipeline needs for a segment."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from earmark.audio import RATE
 from earmark.biasing.bias import Bias
-from earmark.errors import CapabilityNotSupported, InvalidRequest
+from earmark.biasing.passage import Passage
+from earmark.errors import CapabilityNotSupported
 from earmark.events import Final
 from earmark.models.base import Model, Query
-from earmark.options import Entry, Options
+from earmark.options import Entry, Options, language_code
 from earmark.pipeline.segmenter import Cut
 from earmark.pipeline.utterance import Utterance
 from earmark.pipeline.writing import write_segment
-
-_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
 
 
 class Borrower:
     """Making one validates the options against the model. It never changes afterwards."""
 
-    def __init__(self, model: Model, options: Options, vocabulary: Sequence[Entry] = ()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        options: Options,
+        vocabulary: Sequence[Entry] = (),
+        passage: Passage | None = None,
+    ) -> None:
         self.model, self.options, self.vocabulary = model, options, tuple(vocabulary)
         language = _language(options.language, model)
         languages = (language,) if language else model.languages or ("en",)
@@ -33,7 +37,7 @@ class Borrower:
                 else "This model has no tokenizer, so it cannot take keyterms.",
                 "biasing" if offered else "keyterms",
             )
-        self.bias = Bias(options, vocabulary, model.alphabet, languages, model.tuning)
+        self.bias = Bias(options, vocabulary, model.alphabet, languages, model.tuning, passage)
         if self.bias.prompt:
             model.check_prompt(self.bias.prompt)
         graph = None if self.bias.prompt else self.bias.graph
@@ -47,7 +51,8 @@ class Borrower:
         )
 
     def with_options(self, **changes: object) -> "Borrower":
-        return Borrower(self.model, Options.parse(dict(self.options) | changes), self.vocabulary)
+        options = Options.parse(dict(self.options) | changes)
+        return Borrower(self.model, options, self.vocabulary, self.bias.passage)
 
     def utterance(self, cut: Cut) -> Utterance:
         return Utterance(self.model, cut.audio, cut.voiced_seconds)
@@ -72,11 +77,10 @@ class Borrower:
 def _language(tag: str | None, model: Model) -> str | None:
     if not tag:
         return None
-    if not (parsed := _LANGUAGE_TAG.fullmatch(tag.lower())):
-        raise InvalidRequest(f"{tag[:40]!r} is not a language tag such as en or en-US.", "language")
-    if model.languages and parsed[1] not in model.languages:
+    code = language_code(tag)
+    if model.languages and code not in model.languages:
         raise CapabilityNotSupported(
             f"This model lacks the language {tag[:40]!r}; it has: {', '.join(model.languages)}.",
             "language",
         )
-    return parsed[1]
+    return code

@@ -40,7 +40,9 @@ class Guesser:
         grown = length - (len(last.cut.audio) if last else 0)
         if segmenter.is_pausing:
             started = last is not None and last.in_pause and not grown
-            due, lane = not started and self._scheduler.idle_cores > 0, Lane.LIVE
+            # It may crowd a file, but not another stream's final.
+            room = self._scheduler.idle_cores > 0 or not self._scheduler.has_live_work
+            due, lane = not started and room, Lane.LIVE
         else:
             # A core stays free for finals, where there is more than one.
             spare = self._scheduler.idle_cores >= min(2, self._scheduler.cores)

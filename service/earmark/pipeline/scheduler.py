@@ -53,6 +53,10 @@ class Scheduler:
             return self.cores - self._running.total() - self.queue_depth
 
     @property
+    def has_live_work(self) -> bool:
+        return bool(self._running[Lane.LIVE] or self._waiting[Lane.LIVE])
+
+    @property
     def longest_job_seconds(self) -> float:
         """How long the oldest running job has taken: the sign of a worker that hangs."""
         with self._changed:

@@ -144,7 +144,7 @@ class Stream:
             guess
             and guess.borrower is borrower
             and cut.reason == "silence"
-            and not borrower.bias.prompt
+            and borrower.options.biasing != "prompt"
         ):
             return guess.final
         # A sender that runs ahead of its finals is not live, and must not delay those that are.

@@ -8,9 +8,11 @@ import numpy as np
 
 from earmark.audio import RATE
 from earmark.biasing.support import unsupported
+from earmark.biasing.text import WORD
 from earmark.models.base import Decoding, Model, Query
+from earmark.models.halves import joined, quiet_middle
 from earmark.pipeline.heard import Heard
-from earmark.search import Hypothesis, Token
+from earmark.search import Hypothesis
 
 _SHORTEST = RATE // 10
 _PEAK = 0.5
@@ -48,17 +50,17 @@ class Utterance:
         if self._retry and not self._heard(result).has_words:
             self._attempts = self._attempts or self._other_bounds()
             for parts in self._attempts:
-                retried = _joined([(start, part.decode(query)) for start, part in parts])
+                retried = self._joined([(start, part.decode(query)) for start, part in parts])
                 if self._heard(retried).has_words:
                     result = retried
                     break
-        return _joined([(self._skipped, result)])
+        return self._joined([(self._skipped, result)])
 
     def _search(self, query: Query) -> Recognition:
         """Terms and beams do no harm: they create no text, invent no words and empty nothing."""
         greedy = Query(language=query.language)
+        muted: frozenset[str] = frozenset()
         if query != greedy and self._has_speech(greedy):
-            muted: frozenset[str] = frozenset()
             for _ in range(_SEARCHES):
                 narrowed = replace(query, graph=query.graph and query.graph.without(muted))
                 decoding = self._run(narrowed)
@@ -69,8 +71,11 @@ class Utterance:
                     return Recognition(decoding.hypothesis, decoding.language, muted)
                 muted |= invented
         plain = self._plain(greedy)
-        found = query.graph.find(self._heard(plain).text) if query.graph else []
-        return Recognition(plain.hypothesis, plain.language, frozenset(m.term for m in found))
+        text, muted = self._heard(plain).text, frozenset()
+        # No term earned anything, and muting one can uncover another inside it.
+        while query.graph and (found := query.graph.without(muted).find(text)):
+            muted |= {match.term for match in found}
+        return Recognition(plain.hypothesis, plain.language, muted)
 
     def _has_speech(self, greedy: Query) -> bool:
         glance = self._plain(replace(greedy, first_token_only=True))
@@ -87,7 +92,7 @@ class Utterance:
             if start is not None and end is not None and start - end > _HOLE_SECONDS:
                 plain = self._plain(greedy).hypothesis.tokens
                 missed = [token for token in plain if end <= (token.start or 0) < start]
-                if len(Heard(missed, self._model.alphabet).text.split()) >= _HOLE_WORDS:
+                if len(WORD.findall(Heard(missed, self._model.alphabet).text)) >= _HOLE_WORDS:
                     return True
         return False
 
@@ -108,7 +113,8 @@ class Utterance:
             if self._encoded is None:
                 gain = np.float32(_PEAK / max(float(np.abs(self._audio).max()), 1e-4))
                 padding = 0, max(_SHORTEST - len(self._audio), 0)
-                self._encoded = self._model.encode(np.pad(self._audio * gain, padding))
+                audio = self._model.prepare(np.pad(self._audio * gain, padding))
+                self._encoded = self._model.encode(audio)
         return self._model.decode(self._encoded, query)
 
     def _heard(self, result: Decoding | Recognition) -> Heard:
@@ -119,25 +125,15 @@ class Utterance:
         audio, margin = self._audio, min(RATE // 5, len(self._audio) // 5)
         bounds = [[(margin, len(audio) - margin)]]
         if len(audio) > 2 * RATE:
-            third, step = len(audio) // 3, RATE // 10
-            middle = min(range(third, 2 * third, step), key=lambda at: audio[at : at + step].std())
-            bounds.append([(0, middle + step // 2), (middle + step // 2, len(audio))])
+            middle = quiet_middle(audio)
+            bounds.append([(0, middle), (middle, len(audio))])
         return [
             [(start, Utterance(self._model, audio[start:end])) for start, end in parts]
             for parts in bounds
         ]
 
-
-def _joined(parts: list[tuple[int, Recognition]]) -> Recognition:
-    """One result from several, each of which starts at the given sample."""
-
-    def moved(token: Token, by: float) -> Token:
-        if token.start is None or token.end is None or not by:
-            return token
-        return token._replace(start=token.start + by, end=token.end + by)
-
-    tokens = [moved(token, at / RATE) for at, part in parts for token in part.hypothesis.tokens]
-    score = sum(part.hypothesis.acoustic_score for _, part in parts)
-    reward = sum(part.hypothesis.reward for _, part in parts)
-    muted = frozenset(term for _, part in parts for term in part.muted)
-    return Recognition(Hypothesis(tuple(tokens), score, reward), parts[0][1].language, muted)
+    def _joined(self, parts: list[tuple[int, Recognition]]) -> Recognition:
+        hypothesis = joined([(at, part.hypothesis) for at, part in parts], self._model.alphabet)
+        language = next((part.language for _, part in parts if part.language), None)
+        muted = frozenset(term for _, part in parts for term in part.muted)
+        return Recognition(hypothesis, language, muted)

@@ -1,18 +1,13 @@
 """From decoded tokens to a segment's text, timed words and hits."""
 
-import regex
-
 from earmark.biasing.alphabet import Alphabet
 from earmark.biasing.bias import Bias
 from earmark.biasing.graph import Match
 from earmark.biasing.spelling import respell
-from earmark.biasing.text import UNSPACED
+from earmark.biasing.text import WORD
 from earmark.pipeline.heard import Heard
 from earmark.pipeline.utterance import Recognition
 from earmark.results import KeytermHit, Segment, Word
-
-# In scripts without spaces, each character is a word of its own.
-_WORD = regex.compile(rf"[{UNSPACED}][\p{{M}}\p{{P}}]*|[^\s{UNSPACED}]+")
 
 
 def write_segment(
@@ -27,7 +22,7 @@ def write_segment(
             text=word[0],
             **heard.evidence(spans[word.start()][0], spans[word.end() - 1][1])._asdict(),
         )
-        for word in _WORD.finditer(text)
+        for word in WORD.finditer(text)
     ]
     hits = [
         KeytermHit(

@@ -17,7 +17,8 @@ from earmark.search.transducer import search_transducer
 _LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 _WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
 _PREEMPHASIS = 0.97
-_ROOM_TONE = np.random.RandomState(0).normal(0, 4e-3, 3 * RATE // 10).astype(np.float32)
+_ROOM_TONE = np.random.RandomState(0).normal(0, 4e-3, RATE // 2).astype(np.float32)
+_DEAD_SILENCE = 3e-3
 
 
 class Parakeet(Model):
@@ -40,11 +41,17 @@ class Parakeet(Model):
         self._predictor = Network(folder / "predictor.onnx")
         self._joint = Network(folder / "joint.onnx")
 
-    def encode(self, audio: np.ndarray) -> np.ndarray:
-        # When speech ends in dead silence, the model often adds a word such as "and".
+    def prepare(self, audio: np.ndarray) -> np.ndarray:
+        """Where speech ends with no room tone after it, the model often adds a word like "and"."""
         peak = np.abs(audio).max()
-        if audio[-RATE // 20 :].std() < 3e-3 * peak:
-            audio = np.concatenate([audio, _ROOM_TONE * peak])
+        last, before = audio[-RATE // 50 :].std(), audio[-RATE // 5 :].std()
+        dead = _DEAD_SILENCE * peak
+        if last > dead and not last < min(0.04 * peak, before / 3):
+            return audio  # It ends in room tone, or in the middle of speech.
+        tone = _ROOM_TONE[RATE // 5 :] if before < dead else _ROOM_TONE
+        return np.concatenate([audio, tone * peak])
+
+    def encode(self, audio: np.ndarray) -> np.ndarray:
         padded = np.pad(audio, FFT_SIZE // 2)
         padded[FFT_SIZE // 2 + 1 : -FFT_SIZE // 2] -= _PREEMPHASIS * audio[:-1]
         return self._encoder(power_spectrum(padded, _WINDOW, len(audio) // HOP))[0]

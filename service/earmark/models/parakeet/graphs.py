@@ -12,7 +12,7 @@ from earmark.graphs.checkpoint import Checkpoint
 from earmark.graphs.layers import Affine, activation, attention, layer_norm, linear
 
 FFT_SIZE = 512
-# Segments last at most 30 s, which is 375 frames; position keys are precomputed up to here.
+# A segment and its room tone are at most 382 frames; position keys are precomputed up to here.
 MAX_FRAMES = 384
 
 
