@@ -27,7 +27,7 @@ def unsupported(
         start, end = _span(words[first : block.a])
         inside = [match for match in matches if match.start < end and start < match.end]
         replaced = _span(plain[plain_first : block.b])
-        if inside:
+        if inside and not _adds_only_symbols(inside, start):
             before = unbiased[slice(*replaced)]
             # An alias is the user's word that the term is heard as something else.
             by_alias = all(match.match == "alias" for match in inside)
@@ -37,6 +37,11 @@ def unsupported(
                 terms.update(match.term for match in inside)
         first, plain_first = block.a + block.size, block.b + block.size
     return terms
+
+
+def _adds_only_symbols(matches: Sequence[Match], start: int) -> bool:
+    """A model with no + or # may write "C" for all of "C plus plus"."""
+    return all(match.start < start and match.term.endswith(("+", "#")) for match in matches)
 
 
 def _could_be(biased: str, unbiased: str, bar: float) -> bool:

@@ -15,6 +15,7 @@ from earmark.models.base import MAX_SEGMENT_SECONDS
 _ENTER, _LEAVE = 0.5, 0.35
 # A click or the start of a note fools the detector for a frame or two; the shortest word, for more.
 _SHORTEST_VOICE = 3
+_FRAMES_A_CALL = 32
 # Kept around the speech, for the soft sounds that the detector misses.
 _LEAD, _TAIL = 12 * FRAME, 8 * FRAME
 _LONGEST = MAX_SEGMENT_SECONDS * RATE - 2 * FRAME
@@ -74,15 +75,21 @@ class Segmenter:
         if not whole:
             return []
         frames = self._downmix.mix(block[:whole].reshape(-1, FRAME, channels))
-        speech = self._detector.probabilities(frames)
-        return [event for each in zip(frames, speech, strict=True) for event in self._step(*each)]
+        events: list[Onset | Cut] = []
+        at = 0
+        while at < len(frames):
+            detector = self._detector
+            for speech in detector.probabilities(frames[at : at + _FRAMES_A_CALL]):
+                events += self._step(frames[at], speech)
+                at += 1
+                if self._detector is not detector:
+                    break
+        return events
 
     def finalize(self) -> list[Onset | Cut]:
         """End the open segment with all that has been received."""
         if not self.is_open:
             return []
-        # Or the detector's afterglow would open a segment on the silence that follows.
-        self._detector, self._voiced_frames = VoiceDetector(), 0
         return [self._close(min(self.received, self._voice_end + self._tail), "finalize")]
 
     @property
@@ -137,6 +144,9 @@ class Segmenter:
     def _close(self, end: int, reason: Reason) -> Cut:
         cut = self._cut(end, reason)
         self.is_open = False
+        if reason != "length":
+            # A detector that remembers loud speech misses quiet speech, and glows on in silence.
+            self._detector, self._voiced_frames = VoiceDetector(), 0
         self._forget(end)
         return cut
 
