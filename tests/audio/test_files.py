@@ -77,6 +77,13 @@ def test_audio_past_a_wavs_stated_end_is_reported():
     assert "decoding stopped at 8.00 s" in audio.warning
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm():
+    title = b"INFOINAM" + struct.pack("<I", 6) + "Café!\0".encode("latin-1")
+    wav = made("wav").replace(b"data", b"LIST" + struct.pack("<I", len(title)) + title + b"data", 1)
+    _, audio = read(wav)
+    assert (audio.duration, audio.warning) == (SECONDS, None)
+
+
 def test_a_tag_after_a_wav_is_not_damage():
     assert read(made("wav") + b"ID3" + bytes(50_000))[1].warning is None
 

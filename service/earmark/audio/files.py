@@ -102,7 +102,7 @@ def _open(file: BinaryIO) -> av.container.InputContainer:
     file.seek(0)
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
     try:
-        return av.open(_Unnamed(file), "r", options=options, metadata_errors="ignore")
+        return av.open(_Unnamed(file), "r", options=options)
     except av.FFmpegError:
         raise InvalidAudio(
             "The file is empty, damaged or not in a supported audio format.", "file"

@@ -118,7 +118,7 @@ class _ContainerDecoder:
     def _run(self, format: str) -> None:
         options = {"probesize": "32", "analyzeduration": "1"}
         try:
-            with av.open(self, "r", format, options, metadata_errors="ignore") as container:
+            with av.open(self, "r", format, options) as container:
                 self._decode(Track(container))
         except InvalidAudio as error:
             self._error = error

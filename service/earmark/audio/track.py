@@ -42,7 +42,7 @@ class Track:
         try:
             for packet in self.container.demux():
                 self._follow(packet)
-                if packet.stream.index == self.stream.index:
+                if packet.stream and packet.stream.index == self.stream.index:
                     for frame in self._decode(packet):
                         yield from self._place(frame)
         except av.FFmpegError:
