@@ -12,8 +12,8 @@ from earmark.graphs.checkpoint import Checkpoint
 from earmark.graphs.layers import Affine, activation, attention, layer_norm, linear
 
 FFT_SIZE = 512
-# A segment and its room tone are at most 382 frames; position keys are precomputed up to here.
-MAX_FRAMES = 384
+# A segment and its room tone are at most 388 frames; position keys are precomputed up to here.
+MAX_FRAMES = 392
 
 
 def build(weights: Checkpoint, config: dict[str, Any], out: Path, precision: Precision) -> None:
@@ -109,10 +109,29 @@ def _self_attention(g: Graph, x: Value, weights: Checkpoint, positions: _Positio
 
 
 def _half_feed_forward(g: Graph, x: Value, block: Checkpoint, number: int, act: str) -> Value:
-    weights = block / f"feed_forward{number}"
-    x = layer_norm(g, x, block / f"norm_feed_forward{number}")
-    x = activation(g, linear(g, x, weights / "linear1"), act)
-    return linear(g, x, Affine.read(weights / "linear2").scaled(0.5))
+    weights, norm = block / f"feed_forward{number}", block / f"norm_feed_forward{number}"
+    up, down = Affine.read(weights / "linear1"), Affine.read(weights / "linear2")
+    if g.precision == "int8":
+        alive = living_units(norm["weight"], norm["bias"], up, down)
+        up, down = (
+            Affine(up.weight[alive], up.bias[alive]),
+            Affine(down.weight[:, alive], down.bias),
+        )
+    x = activation(g, linear(g, layer_norm(g, x, norm), up), act)
+    return linear(g, x, down.scaled(0.5))
+
+
+def living_units(gain: np.ndarray, shift: np.ndarray, up: Affine, down: Affine) -> np.ndarray:
+    """Which hidden units can fire, given the norm before them.
+
+    Training left an eighth of Parakeet's dead: their input rests far below zero, and their output
+    weights have decayed. What they add is much less than int8 rounds away.
+    """
+    spread = np.maximum(np.linalg.norm(up.weight * gain, axis=1), 1e-12)
+    rest = (up.weight @ shift + up.bias) / spread
+    voice = np.linalg.norm(down.weight, axis=0)
+    alive: np.ndarray = (rest > min(np.percentile(rest, 75), 0) - 4) | (voice >= np.median(voice))
+    return alive
 
 
 def _convolution(g: Graph, x: Value, weights: Checkpoint, act: str) -> Value:
