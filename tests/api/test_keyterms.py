@@ -158,7 +158,9 @@ def test_french_speech_with_english_terms_stays_french(server):
     audio = say("Merci beaucoup, madame. Bonne nuit, monsieur.", "john", accent="fr")
     terms = "thank you,good night,very much,Kubernetes,Salesforce"
     result = server.transcribe(audio, keyterms=terms)
-    assert result["text"].lower().startswith("merci beaucoup, madame")
+    words = result["text"].lower().replace(",", "").replace(".", "").split()
+    assert {"merci", "madame", "monsieur"} <= set(words)
+    assert not set(words) & set(terms.lower().replace(",", " ").split())
     assert hits(result) == []
 
 

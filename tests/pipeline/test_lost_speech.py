@@ -121,7 +121,13 @@ def test_a_voice_with_no_words_leaves_an_empty_segment(parakeet, monkeypatch):
     assert (segment.text, round(segment.start)) == ("", 1)
 
 
+@pytest.mark.parametrize("noise", [0, 0.003])
 @pytest.mark.parametrize("voice", ["john", "cori"])
-def test_no_word_is_added_where_speech_ends_in_dead_silence(parakeet, voice):
-    for sentence, last in (("She takes it every morning.", "morning"), (SENTENCE, "friday")):
-        assert words(parakeet.transcribe(spaced(say(sentence, voice))).text)[-1] == last
+@pytest.mark.parametrize(
+    "text", ["She takes it every morning.", SENTENCE, "First of all,", "On Monday evening,"]
+)
+def test_no_word_is_added_where_the_speaker_stops(parakeet, text, voice, noise):
+    audio = spaced(say(text, voice))
+    audio = audio + np.random.default_rng(0).normal(0, noise, len(audio))
+    for recognizer in (parakeet, parakeet.with_keyterms(["Ceph"])):
+        assert words(recognizer.transcribe(audio).text)[-1] == words(text)[-1]

@@ -51,10 +51,8 @@ class Model(Protocol):
     languages: tuple[str, ...]
     capabilities: Capabilities
     tuning: Tuning
-
-    def prepare(self, audio: np.ndarray) -> np.ndarray:
-        """A segment as this model hears it best. Its times must not move."""
-        return audio
+    runs_on: bool = False
+    """Whether it tends to add words to a sentence that the segment leaves unfinished."""
 
     def encode(self, audio: np.ndarray) -> Any:
         """The part of the work that no term affects, for 0.1 to 30 s of 16 kHz float32 audio."""

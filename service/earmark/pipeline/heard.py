@@ -42,6 +42,10 @@ class Heard:
         confidence = math.exp(sum(token.logprob for token in tokens))
         return Evidence(self._time(tokens[0].start), self._time(tokens[-1].end), confidence)
 
+    def tokens_up_to(self, end: int) -> int:
+        """How many tokens wrote the text before this position."""
+        return self._sources[end - 1][1] + 1
+
     def _time(self, seconds: float | None) -> float | None:
         return None if seconds is None else round(min(self._start + seconds, self._end), 3)
 

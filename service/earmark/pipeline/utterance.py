@@ -11,6 +11,7 @@ from earmark.biasing.support import unsupported
 from earmark.biasing.text import WORD
 from earmark.models.base import Decoding, Model, Query
 from earmark.models.halves import joined, quiet_middle
+from earmark.pipeline import endings
 from earmark.pipeline.heard import Heard
 from earmark.search import Hypothesis
 
@@ -41,7 +42,7 @@ class Utterance:
         self._retry = voiced_seconds >= _WORTH_RETRYING_SECONDS
         self._attempts: list[list[tuple[int, Utterance]]] | None = None
         self._lock = threading.Lock()
-        self._encoded: Any = None
+        self._encoded: dict[bool, Any] = {}
         self._unbiased: dict[Query, Decoding] = {}
 
     def decode(self, query: Query) -> Recognition:
@@ -109,13 +110,25 @@ class Utterance:
         return self._unbiased[query]
 
     def _run(self, query: Query) -> Decoding:
+        decoding = self._model.decode(self._encoding(room_tone=False), query)
+        if not self._model.runs_on or query.first_token_only:
+            return decoding
+        if self._retry and endings.is_suspect(first := self._heard(decoding)):
+            again = self._model.decode(self._encoding(room_tone=True), query)
+            decoding = again if endings.settles(self._heard(again), first) else decoding
+        trimmed = endings.trimmed(
+            decoding.hypothesis, self._model.alphabet, len(self._audio) / RATE
+        )
+        return replace(decoding, hypothesis=trimmed)
+
+    def _encoding(self, room_tone: bool) -> Any:
         with self._lock:
-            if self._encoded is None:
+            if room_tone not in self._encoded:
                 gain = np.float32(_PEAK / max(float(np.abs(self._audio).max()), 1e-4))
-                padding = 0, max(_SHORTEST - len(self._audio), 0)
-                audio = self._model.prepare(np.pad(self._audio * gain, padding))
-                self._encoded = self._model.encode(audio)
-        return self._model.decode(self._encoded, query)
+                audio = np.pad(self._audio * gain, (0, max(_SHORTEST - len(self._audio), 0)))
+                audio = endings.with_room_tone(audio) if room_tone else audio
+                self._encoded[room_tone] = self._model.encode(audio)
+            return self._encoded[room_tone]
 
     def _heard(self, result: Decoding | Recognition) -> Heard:
         return Heard(result.hypothesis.tokens, self._model.alphabet)

@@ -17,14 +17,13 @@ from earmark.search.transducer import search_transducer
 _LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
 _WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
 _PREEMPHASIS = 0.97
-_ROOM_TONE = np.random.RandomState(0).normal(0, 4e-3, RATE // 2).astype(np.float32)
-_DEAD_SILENCE = 3e-3
 
 
 class Parakeet(Model):
     languages = tuple(_LANGUAGES.split())
     capabilities = Capabilities()
     tuning = Tuning(boost=4.0, decay=1.0, beam_size=8)
+    runs_on = True
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         config = read_json(folder / "config.json")
@@ -40,16 +39,6 @@ class Parakeet(Model):
         self._encoder = Network(folder / "encoder.onnx", setup.threads)
         self._predictor = Network(folder / "predictor.onnx")
         self._joint = Network(folder / "joint.onnx")
-
-    def prepare(self, audio: np.ndarray) -> np.ndarray:
-        """Where speech ends with no room tone after it, the model often adds a word like "and"."""
-        peak = np.abs(audio).max()
-        last, before = audio[-RATE // 50 :].std(), audio[-RATE // 5 :].std()
-        dead = _DEAD_SILENCE * peak
-        if last > dead and not last < min(0.04 * peak, before / 3):
-            return audio  # It ends in room tone, or in the middle of speech.
-        tone = _ROOM_TONE[RATE // 5 :] if before < dead else _ROOM_TONE
-        return np.concatenate([audio, tone * peak])
 
     def encode(self, audio: np.ndarray) -> np.ndarray:
         padded = np.pad(audio, FFT_SIZE // 2)
@@ -70,4 +59,4 @@ class Parakeet(Model):
         return self._joint(frames, predictions)
 
 
-PARAKEET = Family("parakeet", 2, ("tokenizer.json",), build, Parakeet)
+PARAKEET = Family("parakeet", 3, ("tokenizer.json",), build, Parakeet)
