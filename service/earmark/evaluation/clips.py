@@ -66,7 +66,8 @@ def _json_lines(path: Path, kind: type[L]) -> Iterator[L]:
             try:
                 yield kind.model_validate_json(line)
             except ValidationError as error:
-                reason = refusal(error.errors()[0]).message
+                first = error.errors()[0]
+                reason = refusal(first).message if first["loc"] else "it must be one JSON object."
                 raise InvalidRequest(f"{path}, line {number}: {reason}") from None
 
 
