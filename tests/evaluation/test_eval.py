@@ -51,6 +51,9 @@ def test_a_librispeech_folder_and_a_bad_manifest(tmp_path):
     (tmp_path / "set.jsonl").write_text('\ufeff\r\n{"audio": "a.wav"}\r\n', "utf-8")
     with pytest.raises(InvalidRequest, match="line 2: text"):
         read_clips([tmp_path / "set.jsonl"])
+    (tmp_path / "set.jsonl").write_text("[\n")
+    with pytest.raises(InvalidRequest, match="line 1: it must be one JSON object"):
+        read_clips([tmp_path / "set.jsonl"])
 
 
 def test_a_sweep_encodes_each_clip_once_and_resumes(tmp_path, parakeet, monkeypatch):
