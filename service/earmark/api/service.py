@@ -24,7 +24,7 @@ from earmark.pipeline.scheduler import Scheduler
 from earmark.recognizer import Recognizer, load, usable_cores
 from earmark.results import Transcript
 
-_UPLOADS_PER_CORE, _STREAMS_PER_CORE = 16, 16
+_UPLOADS_PER_CORE, _STREAMS_PER_CORE = 16, 10
 
 
 class Service:

@@ -57,7 +57,7 @@ class Settings(ModelSettings):
     max_uploads: PositiveInt | None = None
     """The most POST requests in progress, working or waiting. Default: 16 a core."""
     max_streams: PositiveInt | None = None
-    """The most open streams. Default: 16 a core."""
+    """The most open streams. Default: 10 a core."""
     max_upload_bytes: PositiveInt = 2 << 30
     """The largest request body."""
     max_audio_seconds: PositiveInt = 10 * 3600
