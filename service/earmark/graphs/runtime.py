@@ -1,13 +1,22 @@
 """The one place that opens onnxruntime sessions."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 _PROVIDERS = ["CPUExecutionProvider"]
+
+# Told the seconds of work that were dropped. It may wait, or raise.
+OnStop = Callable[[float], None]
+_fitted: ContextVar[tuple["Brake", OnStop] | None] = ContextVar("brake", default=None)
 
 
 @cache
@@ -27,6 +36,31 @@ def products_saturate() -> bool:
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, _PROVIDERS)
     [sums] = session.run(None, {"x": np.full((size, size), 255, np.uint8)})
     return bool((sums != 255 * 127 * size).any())
+
+
+class Brake:
+    """Lets one thread stop another's calls, within an operator's time."""
+
+    def __init__(self) -> None:
+        self.options = onnxruntime.RunOptions()
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.options.terminate)
+
+    def set(self, on: bool) -> None:
+        self.options.terminate = on
+
+    @contextmanager
+    def fitted(self, on_stop: OnStop) -> Iterator[None]:
+        """Govern this thread's calls. A stopped call starts again when `on_stop` returns."""
+        if self.is_on:
+            on_stop(0.0)
+        token = _fitted.set((self, on_stop))
+        try:
+            yield
+        finally:
+            _fitted.reset(token)
 
 
 class Network:
@@ -50,5 +84,14 @@ class Network:
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         feed = dict(zip(self.inputs, inputs, strict=True))
-        outputs: list[np.ndarray] = self.session.run(self.outputs, feed)
-        return outputs
+        if not (fitted := _fitted.get()):
+            return list(self.session.run(self.outputs, feed))
+        brake, on_stop = fitted
+        while True:
+            began = time.monotonic()
+            try:
+                return list(self.session.run(self.outputs, feed, brake.options))
+            except Fail:
+                if not brake.is_on:
+                    raise
+            on_stop(time.monotonic() - began)

@@ -49,6 +49,8 @@ class Guesser:
             wanted = self._show is not None and (last is None or last.final.done())
             due = wanted and spare and grown >= max(_PARTIAL_EVERY, length * _PARTIAL_GROWTH)
             lane = Lane.BULK
+        if last and grown and self._is_in_the_way(last, segmenter.is_pausing):
+            last.final.cancel()
         if not due:
             return
         cut = segmenter.so_far()
@@ -69,6 +71,10 @@ class Guesser:
         if last:
             last.final.cancel()
         return None
+
+    def _is_in_the_way(self, outgrown: Guess, pausing: bool) -> bool:
+        """It can now give only a partial, which must not slow any final."""
+        return pausing or (outgrown.in_pause and self._scheduler.idle_cores <= 0)
 
     def _report(self, done: asyncio.Future[Final]) -> None:
         if not done.cancelled() and not done.exception() and self._show:

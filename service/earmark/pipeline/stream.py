@@ -1,6 +1,7 @@
 """A live stream: audio and messages in, events out, all in one order."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from typing import Any
@@ -37,6 +38,7 @@ class Stream:
         self._unfinished: list[Future[Final]] = []
         self._in_order = asyncio.Lock()
         self._id = self._revision = 0
+        self._last_cut_at = 0.0
         self._draining = self._ended = False
 
     @property
@@ -139,7 +141,7 @@ class Stream:
                 await self._end_drain(each.end)
 
     async def _recognize(self, cut: Cut) -> Future[Final]:
-        guess, borrower = self._guesser.take(cut), self._borrower
+        guess, borrower, lane = self._guesser.take(cut), self._borrower, self._lane_of(cut)
         if (
             guess
             and guess.borrower is borrower
@@ -147,12 +149,18 @@ class Stream:
             and borrower.options.biasing != "prompt"
         ):
             return guess.final
-        # A sender that runs ahead of its finals is not live, and must not delay those that are.
-        lane = Lane.LIVE if all(each.done() for each in self._unfinished) else Lane.BULK
         utterance = guess.utterance if guess else None
         return await asyncio.to_thread(
             self._sequence.submit, lane, borrower, cut, self._id, self._revision, utterance
         )
+
+    def _lane_of(self, cut: Cut) -> Lane:
+        """A sender that outruns both speech and its finals must not delay those that are live."""
+        now = time.monotonic()
+        rushed = now - self._last_cut_at < len(cut.audio) / RATE / 2
+        self._last_cut_at = now
+        behind = not all(each.done() for each in self._unfinished)
+        return Lane.BULK if rushed and behind else Lane.LIVE
 
     async def _swap(self, changes: dict[str, Any], ref: Ref) -> None:
         try:
