@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import statistics
 import subprocess
 import tempfile
@@ -92,12 +93,13 @@ def race(
 ) -> dict[str, Timing]:
     """Systems take turns, clip by clip where they can, so that a noisy moment hits them all."""
     speeds: dict[str, list[float]] = {name: [] for name in systems}
+    turns = random.Random(0)  # What ran just before a system affects its speed.
     batches = [[item] for item in work] if at_once == 1 else [work]
     with ThreadPoolExecutor(at_once) as pool:
         for _ in range(rounds):
             spent, texts = dict.fromkeys(systems, 0.0), {name: [] for name in systems}
             for batch in batches:
-                for name, system in systems.items():
+                for name, system in turns.sample(list(systems.items()), len(systems)):
                     began = time.perf_counter()
                     texts[name] += pool.map(system, batch)
                     spent[name] += time.perf_counter() - began

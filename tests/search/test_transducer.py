@@ -9,7 +9,7 @@ from earmark.search.transducer import Pruning, search_transducer
 from tests.support.toys import bias_of, brute_force_reward, toy_alphabet
 
 ALPHABET = toy_alphabet([" ж", "ш", " ш"])
-NO_PRUNING = Pruning(margin=1e6, alignments=1e6, reach=1e6, sure_blank=1)
+NO_PRUNING = Pruning(margin=1e6, alignments=1e6, reach=1e6, memory=100, sure_blank=1)
 
 
 class Toy:

@@ -59,6 +59,7 @@ class ContextGraph:
         self.forms = forms
         self.alphabet, self.everyday, self.ramp = alphabet, everyday, ramp
         self._by_key = sorted(range(len(forms)), key=forms.keys.__getitem__)
+        self._keys = [forms.keys[at] for at in self._by_key]
         self._credits: dict[tuple[str, bool], float] = {}
         self._muted: frozenset[str] = frozenset()
         self.heaviest = max(forms.weights)
@@ -110,9 +111,8 @@ class ContextGraph:
 
     def _starting(self, prefix: str, upto: str = "\U0010ffff") -> list[int]:
         """The places in `forms` of those whose keys begin so."""
-        key = self.forms.keys.__getitem__
-        first = bisect_left(self._by_key, prefix, key=key)
-        places = self._by_key[first : bisect_left(self._by_key, prefix + upto, first, key=key)]
+        first = bisect_left(self._keys, prefix)
+        places = self._by_key[first : bisect_left(self._keys, prefix + upto, first)]
         muted = self._muted
         return [at for at in places if self.forms[at].term not in muted] if muted else places
 

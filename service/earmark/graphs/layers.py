@@ -108,10 +108,10 @@ def convolution(
     return linear(g, windows(g, x, kernel.shape[2], stride), layer, exact=exact)
 
 
-def embedding(g: Graph, ids: Value, module: Checkpoint) -> Value:
+def embedding(g: Graph, ids: Value, table: np.ndarray) -> Value:
     if g.precision == "fp32":
-        return g.Gather(module["weight"], ids)
-    return g.Cast(g.Gather(module["weight"].astype(np.float16), ids), to=TensorProto.FLOAT)
+        return g.Gather(table, ids)
+    return g.Cast(g.Gather(table.astype(np.float16), ids), to=TensorProto.FLOAT)
 
 
 def layer_norm(g: Graph, x: Value, module: Checkpoint, epsilon: float = 1e-5) -> Value:

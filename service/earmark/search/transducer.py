@@ -29,13 +29,16 @@ class Transducer(Protocol):
 class Pruning:
     """Margins in nats. They make a beam cost little more than greedy where the model is sure."""
 
-    margin: float = 8.0
+    margin: float = 7.0
     """How far behind the leader a hypothesis may fall."""
-    alignments: float = 2.5
+    alignments: float = 2.0
     """How far one timing of a text may fall behind the best timing of the same text."""
-    reach: float = 1.5
+    reach: float = 1.0
     """How many weights further down a token is still looked up in the graph, in case it gains."""
     candidates: int = 24
+    memory: int = 1
+    """Where texts meet that end in this many equal tokens, the best stays. Their futures hardly
+    differ, and the others would fill the beam with old choices of punctuation."""
     sure_blank: float = 0.9
     """A blank this likely has no rivals. Or a short term would pay for itself in every pause."""
 
@@ -43,10 +46,12 @@ class Pruning:
 class _Prefix:
     """A token sequence, with all that does not depend on its timing."""
 
-    __slots__ = ("bonus", "children", "context", "earned", "prediction", "state", "token")
+    __slots__ = ("bonus", "children", "context", "earned", "prediction", "recent", "state")
 
-    def __init__(self, token: int, state: np.ndarray, context: State | None, bonus: float) -> None:
-        self.token, self.context, self.bonus = token, context, bonus
+    def __init__(
+        self, recent: tuple[int, ...], state: np.ndarray, context: State | None, bonus: float
+    ) -> None:
+        self.recent, self.context, self.bonus = recent, context, bonus
         self.earned = bonus - context.credit if context else 0.0
         self.state = state  # The parent's, until there is a prediction.
         self.prediction: np.ndarray | None = None
@@ -68,9 +73,10 @@ class _Scores(NamedTuple):
     """The likely durations, with their log probabilities."""
 
 
-# A text, the frame that it has reached and the symbols emitted there; then its score and timing.
-_Place = tuple[_Prefix, int, int]
-_Paths = dict[_Place, tuple[float, _Emission | None]]
+# How a text ends, the frame that it has reached and the symbols emitted there.
+_Place = tuple[tuple[int, ...], State | None, int, int]
+# The text, that frame and those symbols; then its score and timing.
+_Path = tuple[_Prefix, int, int, float, _Emission | None]
 
 
 def search_transducer(
@@ -83,9 +89,9 @@ def search_transducer(
     pruning: Pruning = Pruning(),
 ) -> Hypothesis:
     search = _Search(model, frames, graph, beam_size, pruning)
-    while (frame := min(at for _, at, _ in search.paths)) < len(frames):
+    while (frame := min([path[1] for path in search.paths.values()])) < len(frames):
         search.advance(frame)
-        if first_token_only and any(last for _, last in search.paths.values()):
+        if first_token_only and any(last for *_, last in search.paths.values()):
             break
     return search.best()
 
@@ -107,18 +113,21 @@ class _Search:
         self.alignments = 0.0 if greedy else pruning.alignments
         self.reach = pruning.reach * graph.heaviest + greedy * pruning.margin if graph else 0.0
         self.candidates = max(pruning.candidates, beam_size) if graph else beam_size
-        root = _Prefix(model.blank, model.start_state, self.walk.start if self.walk else None, 0.0)
-        self.paths: _Paths = {(root, 0, 0): (0.0, None)}
+        self.memory = pruning.memory
+        start = self.walk.start if self.walk else None
+        root = _Prefix((model.blank,), model.start_state, start, 0.0)
+        self.paths: dict[_Place, _Path] = {}
+        self._merge(root, 0, 0, 0.0, None)
         self.scores: dict[tuple[_Prefix, int], _Scores] = {}
         self.anchor = None if greedy else root
         self.floor = -self.margin  # The fused score below which a path is dropped.
 
     def advance(self, frame: int) -> None:
         """Extend every path that stands at this frame by one token or blank."""
-        places = [place for place in self.paths if place[1] == frame]
-        if any(place[:2] not in self.scores for place in places):
+        here = [place for place, path in self.paths.items() if path[1] == frame]
+        if any(self.paths[place][:2] not in self.scores for place in here):
             self._score_all()
-        for (prefix, _, symbols), (score, last) in [(at, self.paths.pop(at)) for at in places]:
+        for prefix, _, symbols, score, last in [self.paths.pop(place) for place in here]:
             scores = self.scores[prefix, frame]
             slack = max(score + prefix.bonus - self.floor, 0.0)
             for token, logprob, child in self._choices(prefix, scores, slack):
@@ -129,20 +138,17 @@ class _Search:
                     emitted = (
                         last if child is prefix else _Emission(last, token, logprob, frame, skip)
                     )
-                    self._merge(
-                        (child, to, 0 if skip else symbols + 1),
-                        score + logprob + skip_logprob,
-                        emitted,
-                    )
+                    total = score + logprob + skip_logprob
+                    self._merge(child, to, 0 if skip else symbols + 1, total, emitted)
         self._prune()
 
     def _score_all(self) -> None:
         """Score every live path at its own frame: a call costs far more than another row in it."""
-        live = dict.fromkeys(place[:2] for place in self.paths if place[1] < len(self.frames))
+        live = dict.fromkeys(path[:2] for path in self.paths.values() if path[1] < len(self.frames))
         wanted = [each for each in live if each not in self.scores]
         self.scores = {each: self.scores[each] for each in live if each in self.scores}
         if new := list(dict.fromkeys(each for each, _ in wanted if each.prediction is None)):
-            last_tokens = np.array([each.token for each in new], np.int64)
+            last_tokens = np.array([each.recent[-1] for each in new], np.int64)
             outputs = self.model.predict(last_tokens, np.array([each.state for each in new]))
             for prefix, prediction, state in zip(new, *outputs, strict=True):
                 prefix.prediction, prefix.state = prediction, state
@@ -183,18 +189,25 @@ class _Search:
                 continue
             child = prefix if token == self.model.blank else prefix.children.get(token)
             if child is None:
-                child = _Prefix(token, prefix.state, context, prefix.bonus + gain)
+                recent = (*prefix.recent, token)[-self.memory :]
+                child = _Prefix(recent, prefix.state, context, prefix.bonus + gain)
                 prefix.children[token] = child
             choices.append((token, logprob, child))
         return choices
 
-    def _merge(self, place: _Place, score: float, last: _Emission | None) -> None:
+    def _merge(
+        self, prefix: _Prefix, frame: int, symbols: int, score: float, last: _Emission | None
+    ) -> None:
         """Timings of one text that meet add up, and the likelier one gives the word times."""
-        if other := self.paths.get(place):
-            if other[0] > score:
-                last = other[1]
-            score = max(score, other[0]) + math.log1p(math.exp(-abs(score - other[0])))
-        self.paths[place] = score, last
+        place = prefix.recent, prefix.context, frame, symbols
+        if place in self.paths:
+            rival, _, _, other, other_last = self.paths[place]
+            if rival is prefix:
+                last = other_last if other > score else last
+                score = max(score, other) + math.log1p(math.exp(-abs(score - other)))
+            elif other + rival.bonus >= score + prefix.bonus:
+                return
+        self.paths[place] = prefix, frame, symbols, score, last
 
     def _prune(self) -> None:
         """Keep the best texts, and with a beam always the best one that owes no credit.
@@ -203,7 +216,7 @@ class _Search:
         of the speech, and only then have to repay.
         """
         best: dict[_Prefix, float] = {}
-        for (prefix, _, _), (score, _) in self.paths.items():
+        for prefix, _, _, score, _ in self.paths.values():
             if score > best.get(prefix, -math.inf):
                 best[prefix] = score
         ranked = sorted(best, key=lambda prefix: -best[prefix] - prefix.bonus)[: self.beam_size]
@@ -217,7 +230,7 @@ class _Search:
         self.paths = {
             place: path
             for place, path in self.paths.items()
-            if path[0] >= floors.get(place[0], math.inf)
+            if path[3] >= floors.get(path[0], math.inf)
         }
 
     def best(self) -> Hypothesis:
@@ -225,12 +238,12 @@ class _Search:
             last_gain = self.walk.finish(prefix.context) if self.walk and prefix.context else 0.0
             return prefix.bonus + last_gain
 
-        place = max(self.paths, key=lambda place: self.paths[place][0] + repaid(place[0]))
-        score, emission = self.paths[place]
+        paths = self.paths.values()
+        prefix, _, _, score, emission = max(paths, key=lambda path: path[3] + repaid(path[0]))
         tokens, seconds = [], self.model.frame_seconds
         while emission:
             emission, token, logprob, frame, frames = emission
             tokens.append(
                 Token(token, logprob, frame * seconds, (frame + max(frames, 1)) * seconds)
             )
-        return Hypothesis(tuple(reversed(tokens)), score, repaid(place[0]))
+        return Hypothesis(tuple(reversed(tokens)), score, repaid(prefix))

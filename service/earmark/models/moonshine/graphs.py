@@ -43,7 +43,7 @@ def build(weights: Checkpoint, config: dict[str, Any], out: Path, precision: Pre
             states = _encoder(g, audio, model / "encoder", config)
         g.output("states", states)
         if streaming:
-            states = g.Add(states, embedding(g, _steps(g, states), model / "decoder.pos_emb"))
+            states = g.Add(states, embedding(g, _steps(g, states), model["decoder.pos_emb.weight"]))
         if "decoder.proj.weight" in model:
             states = linear(g, states, model / "decoder.proj")
         output_memory(g, states, model / "decoder", layers, heads)
@@ -126,7 +126,7 @@ def _decoder(
     weights, decoder = model / "model.decoder", DecoderGraph(g, layers, heads)
     rotate = rotary(g, decoder.positions, _MAX_POSITIONS, config, heads.size, interleaved=True)
     places = rotate(heads.queries), rotate(heads.keys)
-    x = embedding(g, decoder.tokens, weights / "embed_tokens")
+    x = embedding(g, decoder.tokens, weights["embed_tokens.weight"])
     for block in (weights / "layers" / index for index in range(layers)):
         normed = layer_norm(g, x, block / "input_layernorm")
         x = g.Add(x, decoder.self_attention(normed, block / "self_attn", *places))

@@ -59,4 +59,4 @@ class Parakeet(Model):
         return self._joint(frames, predictions)
 
 
-PARAKEET = Family("parakeet", 3, ("tokenizer.json",), build, Parakeet)
+PARAKEET = Family("parakeet", 4, ("tokenizer.json",), build, Parakeet)

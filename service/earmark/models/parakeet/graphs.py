@@ -9,7 +9,7 @@ import numpy as np
 from earmark.audio.features import mel_filters
 from earmark.graphs.builder import Graph, Precision, Value, write_graph
 from earmark.graphs.checkpoint import Checkpoint
-from earmark.graphs.layers import Affine, activation, attention, layer_norm, linear
+from earmark.graphs.layers import Affine, activation, attention, embedding, layer_norm, linear
 
 FFT_SIZE = 512
 # A segment and its room tone are at most 388 frames; position keys are precomputed up to here.
@@ -157,16 +157,18 @@ def _convolution(g: Graph, x: Value, weights: Checkpoint, act: str) -> Value:
 def _predictor(g: Graph, weights: Checkpoint, config: dict[str, Any]) -> None:
     """One LSTM step for a batch of hypotheses. A state is every layer's h and c, side by side."""
     width, layers = config["decoder_hidden_size"], config["num_decoder_layers"]
-    x = g.Gather(weights["embedding.weight"], g.input("tokens", ["batch"], np.int64))
+    tokens = g.input("tokens", ["batch"], np.int64)
     state = g.split(g.input("state", ["batch", 2 * layers * width]), 2 * layers)
-    lstm = weights / "lstm"
+
+    def gates(source: str, layer: int) -> Affine:
+        return Affine(*(weights[f"lstm.{part}_{source}_l{layer}"] for part in ("weight", "bias")))
+
+    # The first layer's input depends on the token alone, so its product is looked up.
+    first = gates("ih", 0)
+    x = embedding(g, tokens, weights["embedding.weight"] @ first.weight.T + first.bias)
     for layer in range(layers):
-        from_input, from_state = (
-            linear(
-                g, source, Affine(lstm[f"weight_{kind}_l{layer}"], lstm[f"bias_{kind}_l{layer}"])
-            )
-            for kind, source in (("ih", x), ("hh", state[2 * layer]))
-        )
+        from_input = linear(g, x, gates("ih", layer)) if layer else x
+        from_state = linear(g, state[2 * layer], gates("hh", layer))
         admit, forget, candidate, emit = g.split(g.Add(from_input, from_state), 4)
         kept = g.Mul(g.Sigmoid(forget), state[2 * layer + 1])
         cell = g.Add(kept, g.Mul(g.Sigmoid(admit), g.Tanh(candidate)))

@@ -74,7 +74,7 @@ def _decoder(g: Graph, checkpoint: Checkpoint, config: dict[str, Any]) -> None:
 
     # A negative token stands for a row of the audio's states, counted from their end.
     audio = g.Gather(g.input("audio", ["steps", config["hidden_size"]]), g.Min(decoder.tokens, -1))
-    text = embedding(g, g.Max(decoder.tokens, 0), weights / "embed_tokens")
+    text = embedding(g, g.Max(decoder.tokens, 0), weights["embed_tokens.weight"])
     x = g.Where(g.Unsqueeze(g.Less(decoder.tokens, 0), [2]), audio, text)
     for index in range(config["num_hidden_layers"]):
         block = weights / "layers" / index

@@ -39,7 +39,7 @@ def _encoder(g: Graph, model: Checkpoint, config: dict[str, Any], heads: Heads) 
     x = activation(g, convolution(g, x, weights / "conv2", 2, (1, 1)), "gelu")
     x = g.Gather(x, g.input("sources", ["kept"], np.int64), axis=1)
     positions = g.input("positions", ["kept"], np.int64)
-    x = g.Add(x, embedding(g, positions, weights / "embed_positions"))
+    x = g.Add(x, embedding(g, positions, weights["embed_positions.weight"]))
     kept = g.Shape(positions)
     bias = g.Expand(g.input("log_counts", ["kept"]), g.Concat([1, 1], kept, kept, axis=0))
     states = layer_norm(g, whisper_encoder(g, x, weights, config, bias), weights / "layer_norm")
@@ -53,8 +53,8 @@ def _decoder(
     weights, act = model / "model" / "decoder", config["activation_function"]
     decoder = DecoderGraph(g, config["decoder_layers"], heads)
     log_counts = g.input("log_counts", ["frames"])
-    x = embedding(g, decoder.tokens, weights / "embed_tokens")
-    x = g.Add(x, embedding(g, decoder.positions, weights / "embed_positions"))
+    x = embedding(g, decoder.tokens, weights["embed_tokens.weight"])
+    x = g.Add(x, embedding(g, decoder.positions, weights["embed_positions.weight"]))
     alignments = []
     for index in range(config["decoder_layers"]):
         block = weights / "layers" / index
