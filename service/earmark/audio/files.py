@@ -1,6 +1,7 @@
 """Audio files, recognised by their content and decoded a block at a time."""
 
 import io
+import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -74,8 +75,11 @@ class AudioFile:
                 if isinstance(source, str | os.PathLike):
                     source = stack.enter_context(Path(source).open("rb"))
                 file = io.BytesIO(source) if isinstance(source, bytes) else source
-                self._check_length_ahead(file)
-                track = Track(stack.enter_context(_open(file)), RATE)
+                container = stack.enter_context(_open(file))
+                if self._may_be_too_long(container):
+                    self._count_packets(container)
+                    container = stack.enter_context(_open(file))
+                track = Track(container, RATE)
                 yield from track
                 self.warning = damage_warning(track, file)
         except OSError as error:
@@ -84,13 +88,14 @@ class AudioFile:
         if self.warning and not track.seconds:
             raise InvalidAudio("The file is damaged, or its codec is not supported.", "file")
 
-    def _check_length_ahead(self, file: BinaryIO) -> None:
-        """Refuse now, not after hours of work. Headers guess, so in doubt count the packets."""
-        if not self._max_seconds:
-            return
-        with _open(file) as container, suppress(av.FFmpegError):
-            if container.duration and container.duration / 1e6 < self._max_seconds / 2:
-                return
+    def _may_be_too_long(self, container: av.container.InputContainer) -> bool:
+        """Headers guess, so only a length well under the limit is believed."""
+        seconds = (container.duration or math.inf) / 1e6
+        return bool(self._max_seconds and seconds >= self._max_seconds / 2)
+
+    def _count_packets(self, container: av.container.InputContainer) -> None:
+        """Refuse now, not after hours of work."""
+        with suppress(av.FFmpegError):
             stream, ticks = Track(container).stream, 0
             tick = float(stream.time_base or 0)
             for packet in container.demux(stream):

@@ -6,6 +6,7 @@ whole-word matches, and serves every tokenizer alike.
 
 import codecs
 import copy
+import operator
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -60,6 +61,8 @@ class ContextGraph:
         self.alphabet, self.everyday, self.ramp = alphabet, everyday, ramp
         self._by_key = sorted(range(len(forms)), key=forms.keys.__getitem__)
         self._keys = [forms.keys[at] for at in self._by_key]
+        worths = map(operator.mul, forms.weights, forms.tokens)
+        self._worth_a_letter = list(map(operator.truediv, worths, map(len, forms.keys)))
         self._credits: dict[tuple[str, bool], float] = {}
         self._muted: frozenset[str] = frozenset()
         self.heaviest = max(forms.weights)
@@ -127,8 +130,7 @@ class ContextGraph:
                 places = [at for at in places if len(prefix) in joints(forms.texts[at])]
             credit = 0.0
             if places:
-                weights, tokens, keys = forms.weights, forms.tokens, forms.keys
-                best = forms[max(places, key=lambda at: weights[at] * tokens[at] / len(keys[at]))]
+                best = forms[max(places, key=self._worth_a_letter.__getitem__)]
                 credit = best.worth(self.ramp, len(prefix) / len(best.key))
             self._credits[prefix, at_gap] = credit
         return credit

@@ -55,7 +55,10 @@ class Model(Protocol):
     """Whether it tends to add words to a sentence that the segment leaves unfinished."""
 
     def encode(self, audio: np.ndarray) -> Any:
-        """The part of the work that no term affects, for 0.1 to 30 s of 16 kHz float32 audio."""
+        """The part of the work that no term affects, for 0.1 to 30 s of 16 kHz float32 audio.
+
+        A model that `runs_on` may be given a second more.
+        """
 
     def decode(self, encoded: Any, query: Query) -> Decoding:
         """May be called many times for one encoding."""
