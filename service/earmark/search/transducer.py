@@ -33,7 +33,7 @@ class Pruning:
     """How far behind the leader a hypothesis may fall."""
     alignments: float = 2.0
     """How far one timing of a text may fall behind the best timing of the same text."""
-    reach: float = 1.0
+    reach: float = 0.5
     """How many weights further down a token is still looked up in the graph, in case it gains."""
     candidates: int = 24
     memory: int = 1
