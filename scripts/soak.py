@@ -20,6 +20,7 @@ import numpy as np
 import psutil
 from websockets.exceptions import InvalidStatus
 
+from earmark.api.service import STREAMS_PER_CORE
 from tests.operation.support import begin_post, comes_to_rest, connect, metric, next_event
 from tests.support.server import finals, running_server
 from tests.support.speech import encode, pcm, say, silence, spaced
@@ -169,7 +170,10 @@ async def overload(server, client, size):
 async def crowd(server, client, size):
     """Three times the streams that the server admits, each in real time, for five minutes."""
     count, lags = max(round(300 * size / CLIP_SECONDS), 1), []
-    audio, callers = pcm(np.tile(CLIP, count)), 3 * 10 * int(metric(server, "threads"))
+    audio, callers = (
+        pcm(np.tile(CLIP, count)),
+        3 * STREAMS_PER_CORE * int(metric(server, "threads")),
+    )
 
     async def speak(socket, began):
         for at in range(0, len(audio), 3200):

@@ -75,3 +75,9 @@ def test_the_default_weight_falls_as_the_list_grows():
 def test_the_prompt_mode_refuses_weights():
     with pytest.raises(InvalidKeyterms, match="Ceph"):
         bias_of([{"text": "Ceph", "weight": 2}], biasing="prompt")
+
+
+@pytest.mark.parametrize("stranger", ["Ørsted", "北京", "a\u0301b", "ﬁn", "x\u00a0y", "😀"])
+def test_a_real_tokenizer_counts_terms_as_it_spells_them(parakeet, stranger):
+    alphabet, terms = parakeet.borrower.model.alphabet, ["Kubernetes", "New York", "C++", stranger]
+    assert alphabet.count(terms) == list(map(len, alphabet.spell(terms)))

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from tokenizers import Tokenizer
 
@@ -28,12 +28,19 @@ class Alphabet:
     """`pieces[id]` is the UTF-8 that a token writes: empty for blank, unknown and control tokens.
 
     `cased` is false for a model that writes one case only; give its pieces in lower case.
+    `measure` gives the lengths of what `encode` would, where that is quicker.
     """
 
-    def __init__(self, pieces: Sequence[bytes], encode: Encoder | None, cased: bool = True) -> None:
+    def __init__(
+        self,
+        pieces: Sequence[bytes],
+        encode: Encoder | None,
+        cased: bool = True,
+        measure: Callable[[Sequence[str]], Iterable[int]] | None = None,
+    ) -> None:
         self.pieces = pieces
         self.cased = cased
-        self._encode = encode
+        self._encode, self._measure = encode, measure
         self._writing = frozenset(token for token, piece in enumerate(pieces) if piece)
 
     @classmethod
@@ -47,15 +54,19 @@ class Alphabet:
         pieces = _pieces(tokenizer.get_vocab(), size, silent, byte_level)
         fold = _only_case(pieces)
 
-        def encode(terms: Sequence[str]) -> Iterator[list[int]]:
+        def encodings(terms: Sequence[str]) -> Sequence[Any]:
             texts = list(map(fold, terms) if fold else terms)
             texts = [" " + text for text in texts] if byte_level else texts
-            batch = tokenizer.encode_batch(
+            return tokenizer.encode_batch(
                 texts, add_special_tokens=False, padding=None, truncation=None
             )
-            return map(attrgetter("ids"), batch)
 
-        return cls(_lowered(pieces) if fold else pieces, encode, cased=not fold)
+        return cls(
+            _lowered(pieces) if fold else pieces,
+            lambda terms: map(attrgetter("ids"), encodings(terms)),
+            cased=not fold,
+            measure=lambda terms: map(len, encodings(terms)),
+        )
 
     @classmethod
     def from_tokens(cls, ids: Mapping[str, int], size: int, blank: int) -> Self:
@@ -90,6 +101,9 @@ class Alphabet:
 
     def count(self, terms: Sequence[str]) -> list[int]:
         """The length of each spelling, without the cost of keeping 10,000 of them."""
+        # If the model can write each character, no term's tokens need a look.
+        if self._measure and all(self.spell(list(set("".join(terms)) - {" "}))):
+            return list(self._measure(terms))
         return self._spell(terms, len)
 
     def _spell(self, terms: Sequence[str], keep: Callable[[Sequence[int]], T]) -> list[T]:
