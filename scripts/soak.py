@@ -170,10 +170,8 @@ async def overload(server, client, size):
 async def crowd(server, client, size):
     """Three times the streams that the server admits, each in real time, for five minutes."""
     count, lags = max(round(300 * size / CLIP_SECONDS), 1), []
-    audio, callers = (
-        pcm(np.tile(CLIP, count)),
-        3 * STREAMS_PER_CORE * int(metric(server, "threads")),
-    )
+    audio = pcm(np.tile(CLIP, count))
+    callers = 3 * STREAMS_PER_CORE * int(metric(server, "threads"))
 
     async def speak(socket, began):
         for at in range(0, len(audio), 3200):
