@@ -85,3 +85,36 @@ def test_a_beam_of_one_is_greedy(seed, durations):
     found = search_transducer(model, np.arange(8))
     assert tuple(token.id for token in found.tokens) == place[1]
     assert found.acoustic_score == pytest.approx(total)
+
+
+class Script:
+    """An RNN-T that writes one token a frame, from that frame's probabilities."""
+
+    blank, max_symbols, frame_seconds, durations = 0, 1, 0.08, ()
+    start_state = np.zeros(1)
+
+    def predict(self, tokens, states):
+        return [states, states]
+
+    def join(self, frames, predictions):
+        return [np.log(frames)]
+
+
+def heard(frames, keyterm, beam_size, alphabet):
+    graph = bias_of([keyterm], alphabet).graph
+    found = search_transducer(Script(), np.array(frames) + 1e-30, graph, beam_size)
+    return b"".join(alphabet.pieces[token.id] for token in found.tokens).decode()
+
+
+@pytest.mark.parametrize("beam_size", [1, 8])
+@pytest.mark.parametrize("weight", [1, 4, 15, 20])
+def test_a_token_that_its_weight_puts_in_the_lead_wins(weight, beam_size):
+    frames = [[0, 1, 0, math.exp(0.2 - weight)]]
+    assert heard(frames, {"text": "ш", "weight": weight}, beam_size, ALPHABET) == " ш"
+
+
+def test_old_choices_do_not_crowd_a_term_out_of_the_beam():
+    alphabet = toy_alphabet([",", ".", " да", " ж", "ш"])
+    either_mark, word = [0, 0.5, 0.5, 0, 0, 0], [0, 0, 0, 1, 0, 0]
+    frames = [either_mark, word] * 3 + [[0, 0, 0, 0.9, 0.1, 0], [0, 0, 0, 0, 0, 1]]
+    assert heard(frames, {"text": "жш", "weight": 1.5}, 4, alphabet).endswith(" жш")

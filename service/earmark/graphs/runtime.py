@@ -43,6 +43,7 @@ class Brake:
 
     def __init__(self) -> None:
         self.options = onnxruntime.RunOptions()
+        self.options.log_severity_level = 4  # A stop is no error, and real ones are raised.
 
     @property
     def is_on(self) -> bool:

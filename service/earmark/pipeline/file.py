@@ -62,9 +62,9 @@ class FileJob:
                 while pending and (
                     len(pending) > self._scheduler.cores + 1 or pending[0][1].done()
                 ):
-                    yield self._final(*pending.popleft())
+                    yield self._next_final()
             while pending:
-                yield self._final(*pending.popleft())
+                yield self._next_final()
         finally:
             self.cancel()
 
@@ -73,9 +73,11 @@ class FileJob:
             self._stop_if_cancelled()
             yield block
 
-    def _final(self, channel: int, future: Future[Final]) -> Final:
+    def _next_final(self) -> Final:
         self._stop_if_cancelled()
+        channel, future = self._pending[0]  # Left in place, where `cancel` can reach it.
         final = future.result()
+        self._pending.popleft()
         return final.model_copy(update={"channel": channel}) if self._split_channels else final
 
     def _stop_if_cancelled(self) -> None:

@@ -65,12 +65,17 @@ class Guesser:
 
     def take(self, cut: Cut) -> Guess | None:
         """The segment has ended. Was the last guess made on exactly this audio?"""
-        last, self._last = self._last, None
+        last = self._last
         if last and last.in_pause and (last.cut.start, last.cut.end) == (cut.start, cut.end):
+            self._last = None
             return last
-        if last:
-            last.final.cancel()
+        self.abandon()
         return None
+
+    def abandon(self) -> None:
+        if self._last:
+            self._last.final.cancel()
+        self._last = None
 
     def _is_in_the_way(self, outgrown: Guess, pausing: bool) -> bool:
         """It can now give only a partial, which must not slow any final."""

@@ -17,7 +17,7 @@ _ENTER, _LEAVE = 0.5, 0.35
 _SHORTEST_VOICE = 3
 _FRAMES_A_CALL = 32
 # Kept around the speech, for the soft sounds that the detector misses.
-_LEAD, _TAIL = 8 * FRAME, 8 * FRAME
+_LEAD, _TAIL = 12 * FRAME, 8 * FRAME
 _LONGEST = MAX_SEGMENT_SECONDS * RATE - 2 * FRAME
 # A forced cut looks this many frames back for the quietest run of this many.
 _CUT_SEARCH, _CUT_QUIET = 312, 7

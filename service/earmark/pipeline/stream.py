@@ -1,9 +1,9 @@
 """A live stream: audio and messages in, events out, all in one order."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,8 @@ class Stream:
             async with self._in_order:
                 if not self._ended:
                     await self._hear(self._decoder.feed, data[at : at + _SLICE_BYTES])
-        if self._segmenter.is_open and not self._ended and not self._in_order.locked():
+        busy = self._backlog or self._in_order.locked()
+        if self._segmenter.is_open and not self._ended and not busy:
             self._guesser.consider(self._segmenter, self._borrower, self._id, self._revision)
 
     async def send(self, message: Message) -> None:
@@ -112,6 +113,7 @@ class Stream:
         """Nobody is listening: stop all work. Always call this last."""
         self._ended = True
         self._decoder.abandon()
+        self._guesser.abandon()
         for future in self._unfinished:
             future.cancel()
 
@@ -156,11 +158,15 @@ class Stream:
 
     def _lane_of(self, cut: Cut) -> Lane:
         """A sender that outruns both speech and its finals must not delay those that are live."""
-        now = time.monotonic()
+        now = monotonic()
         rushed = now - self._last_cut_at < len(cut.audio) / RATE / 2
         self._last_cut_at = now
-        behind = not all(each.done() for each in self._unfinished)
-        return Lane.BULK if rushed and behind else Lane.LIVE
+        # On a slow server, backpressure hides the rush, and only the backlog shows it.
+        return Lane.BULK if self._backlog > (0 if rushed else 1) else Lane.LIVE
+
+    @property
+    def _backlog(self) -> int:
+        return sum(not each.done() for each in self._unfinished)
 
     async def _swap(self, changes: dict[str, Any], ref: Ref) -> None:
         try:

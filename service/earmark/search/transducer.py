@@ -111,7 +111,10 @@ class _Search:
         self.sure_blank = math.log(pruning.sure_blank)
         self.margin = 0.0 if greedy else pruning.margin
         self.alignments = 0.0 if greedy else pruning.alignments
-        self.reach = pruning.reach * graph.heaviest + greedy * pruning.margin if graph else 0.0
+        # A token that its weight would put in the lead is never out of reach.
+        weight = graph.heaviest if graph else 0.0
+        reach = max(pruning.reach * weight + pruning.margin, weight)
+        self.reach = reach - self.margin if graph else 0.0
         self.candidates = max(pruning.candidates, beam_size) if graph else beam_size
         self.memory = pruning.memory
         start = self.walk.start if self.walk else None
