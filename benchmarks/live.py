@@ -12,6 +12,7 @@ from benchmarks.against_peers import rest
 from benchmarks.common import CORES, Item, arguments, items, race, serving
 from benchmarks.interfaces import long_file
 from earmark.audio import RATE
+from earmark.models.base import MAX_SEGMENT_SECONDS
 from tests.support.server import Server
 from tests.support.speech import pcm, spaced
 
@@ -21,7 +22,7 @@ PAUSE, KEPT_SILENCE = 1.2, 0.256
 async def play(
     server: Server, item: Item, audio: np.ndarray, frame_seconds: float, wait: float = 0.0
 ) -> tuple[list[tuple[float, float]], int]:
-    """Each final's `audio_end` and arrival on the audio's clock, and the number of partials."""
+    """Each final's end and arrival on the audio's clock, and the number of partials."""
     await asyncio.sleep(wait)
     data, size = pcm(audio), 2 * round(frame_seconds * RATE)
     async with websockets.connect(server.ws_url(), ping_timeout=None) as socket:
@@ -37,8 +38,15 @@ async def play(
         sending = asyncio.create_task(send())
         events = [(json.loads(text), time.perf_counter() - began) async for text in socket]
         await sending
-    arrivals = [(event["audio_end"], at) for event, at in events if event["type"] == "final"]
+    arrivals = [(ended_at(event), at) for event, at in events if event["type"] == "final"]
     return arrivals, sum(event["type"] == "partial" for event, _ in events)
+
+
+def ended_at(final: dict) -> float:
+    """A segment that is too long ends at the limit, though it is then cut at an earlier lull."""
+    if final["reason"] == "length":
+        return final["start"] + MAX_SEGMENT_SECONDS
+    return final["audio_end"]
 
 
 def end_of_speech(samples: np.ndarray) -> float:
