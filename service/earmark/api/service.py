@@ -24,7 +24,7 @@ from earmark.pipeline.scheduler import Scheduler
 from earmark.recognizer import Recognizer, load, usable_cores
 from earmark.results import Transcript
 
-UPLOADS_PER_CORE, STREAMS_PER_CORE = 16, 10
+_UPLOADS_PER_CORE, STREAMS_PER_CORE = 16, 10
 
 
 class Service:
@@ -37,7 +37,7 @@ class Service:
             raise InvalidRequest("Two models have the same name.", "model")
         self.vocabularies = Vocabularies(settings.vocabulary_dir, recognizers)
         self.capacity = Capacity(
-            uploads=settings.max_uploads or UPLOADS_PER_CORE * scheduler.cores,
+            uploads=settings.max_uploads or _UPLOADS_PER_CORE * scheduler.cores,
             streams=settings.max_streams or STREAMS_PER_CORE * scheduler.cores,
         )
         self.metrics = Metrics(scheduler, self.capacity)

@@ -56,7 +56,7 @@ class Scheduler:
     def submit(self, lane: Lane, work: Callable[[], T]) -> Future[T]:
         """The future can be cancelled until it is done, which stops the work."""
         job = _Job(lane, work, _PATIENCE_SECONDS if lane is Lane.BULK else 0.0)
-        job.future.add_done_callback(partial(self._stop, job.brake))
+        job.future.add_done_callback(partial(self._stop_if_cancelled, job.brake))
         with self._changed:
             if self._closed:
                 raise EarmarkError("The recognizer is closed.")
@@ -138,7 +138,8 @@ class Scheduler:
             job.patience -= time.monotonic() - began
             job.brake.set(False)
 
-    def _stop(self, brake: Brake, _: Future[Any]) -> None:
-        with self._changed:
-            brake.set(True)
-            self._changed.notify_all()
+    def _stop_if_cancelled(self, brake: Brake, future: Future[Any]) -> None:
+        if future.cancelled():
+            with self._changed:
+                brake.set(True)
+                self._changed.notify_all()
