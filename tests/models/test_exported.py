@@ -50,7 +50,7 @@ def spell(terms):
 
 def hear(recognizer):
     borrower, audio = recognizer.borrower, np.repeat(SEPH_UP, STEP).astype(np.float32) / 8
-    cut = Cut(0, audio, voiced_seconds=0.0, reason="silence")
+    cut = Cut(0, audio, speech=(), reason="silence")
     return borrower.recognize(cut, borrower.utterance(cut), 0)
 
 

@@ -111,7 +111,7 @@ class Deaf(Model):
 @pytest.mark.parametrize(("longest", "text"), [(3.7, "a"), (3.0, "a a"), (0.0, "")])
 def test_voiced_audio_with_no_text_is_retried_with_other_bounds(longest, text):
     audio = np.random.default_rng(0).normal(size=4 * RATE).astype(np.float32)
-    result = Utterance(Deaf(longest), audio, voiced_seconds=3).decode(Query())
+    result = Utterance(Deaf(longest), audio, speech=[1.0] * 125).decode(Query())
     assert Heard(result.hypothesis.tokens, BYTES).text == text
 
 

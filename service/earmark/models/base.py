@@ -52,7 +52,9 @@ class Model(Protocol):
     capabilities: Capabilities
     tuning: Tuning
     runs_on: bool = False
-    """Whether it tends to add words to a sentence that the segment leaves unfinished."""
+    """Whether it tends to make up words: after an unfinished sentence, or for a mere noise."""
+    skips: bool = False
+    """Whether it can pass over a stretch of speech that it would hear alone."""
 
     def encode(self, audio: np.ndarray) -> Any:
         """The part of the work that no term affects, for 0.1 to 30 s of 16 kHz float32 audio.

@@ -80,6 +80,8 @@ class ExportedCtc(Exported):
 
 
 class ExportedTransducer(Exported):
+    skips = True
+
     def __init__(self, folder: Path, manifest: Manifest, setup: Setup) -> None:
         self.durations, self.max_symbols = manifest.durations, manifest.max_symbols
         self._predictor, self._joint = (

@@ -55,7 +55,7 @@ class Borrower:
         return Borrower(self.model, options, self.vocabulary, self.bias.passage)
 
     def utterance(self, cut: Cut) -> Utterance:
-        return Utterance(self.model, cut.audio, cut.voiced_seconds)
+        return Utterance(self.model, cut.audio, cut.speech)
 
     def recognize(
         self,

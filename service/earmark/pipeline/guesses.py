@@ -55,7 +55,7 @@ class Guesser:
             return
         cut = segmenter.so_far()
         # An unfinished word is no reason to retry with other bounds.
-        utterance = Utterance(borrower.model, cut.audio, cut.voiced_seconds * segmenter.is_pausing)
+        utterance = Utterance(borrower.model, cut.audio, cut.speech if segmenter.is_pausing else ())
         final = self._scheduler.submit(
             lane,
             lambda: borrower.recognize(cut, utterance, id, offset=self._offset, revision=revision),

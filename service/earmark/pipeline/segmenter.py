@@ -11,6 +11,7 @@ from earmark.audio.downmix import Downmix
 from earmark.audio.vad import FRAME, VoiceDetector
 from earmark.events import Reason
 from earmark.models.base import MAX_SEGMENT_SECONDS
+from earmark.pipeline.pauses import Endpoint, Frame, lull
 
 _ENTER, _LEAVE = 0.5, 0.35
 # A click or the start of a note fools the detector for a frame or two; the shortest word, for more.
@@ -19,8 +20,8 @@ _FRAMES_A_CALL = 32
 # Kept around the speech, for the soft sounds that the detector misses.
 _LEAD, _TAIL = 12 * FRAME, 8 * FRAME
 _LONGEST = MAX_SEGMENT_SECONDS * RATE - 2 * FRAME
-# A forced cut looks this many frames back for the quietest run of this many.
-_CUT_SEARCH, _CUT_QUIET = 312, 7
+# A forced cut looks this many frames back for a lull.
+_CUT_SEARCH = 312
 
 
 class Onset(NamedTuple):
@@ -33,7 +34,8 @@ class Cut:
 
     start: int
     audio: np.ndarray
-    voiced_seconds: float
+    speech: tuple[float, ...]
+    """The detector's probability for each frame."""
     reason: Reason
 
     @property
@@ -41,20 +43,14 @@ class Cut:
         return self.start + len(self.audio)
 
 
-class _Frame(NamedTuple):
-    start: int
-    samples: np.ndarray
-    speech: float
-
-
 class Segmenter:
     def __init__(self, endpointing_ms: int) -> None:
-        self._endpoint = endpointing_ms * RATE // 1000
-        self._tail = min(_TAIL, self._endpoint)
+        self._endpoint = Endpoint(endpointing_ms)
+        self._tail = min(_TAIL, self._endpoint.samples)
         self._detector = VoiceDetector()
         self._downmix: Downmix | None = None
         self._rest = np.zeros((0, 1), np.float32)  # Less than a frame, waiting for more.
-        self._frames: deque[_Frame] = deque()
+        self._frames: deque[Frame] = deque()
         self._position = 0  # The end of the last whole frame.
         self._voice_end = self._voiced_frames = 0
         self.dealt_with = 0
@@ -75,12 +71,13 @@ class Segmenter:
         if not whole:
             return []
         frames = self._downmix.mix(block[:whole].reshape(-1, FRAME, channels))
+        loudness = np.sqrt(np.mean(frames**2, axis=1)).tolist()
         events: list[Onset | Cut] = []
         at = 0
         while at < len(frames):
             detector = self._detector
             for speech in detector.probabilities(frames[at : at + _FRAMES_A_CALL]):
-                events += self._step(frames[at], speech)
+                events += self._step(Frame(self._position, frames[at], speech, loudness[at]))
                 at += 1
                 if self._detector is not detector:
                     break
@@ -104,11 +101,11 @@ class Segmenter:
     def so_far(self) -> Cut:
         return self._cut(self.open_end, "silence")
 
-    def _step(self, samples: np.ndarray, speech: float) -> list[Onset | Cut]:
-        self._frames.append(_Frame(self._position, samples, speech))
+    def _step(self, frame: Frame) -> list[Onset | Cut]:
+        self._frames.append(frame)
         self._position += FRAME
-        self._voiced_frames = self._voiced_frames + 1 if speech >= _LEAVE else 0
-        enters = speech >= _ENTER and self._voiced_frames >= _SHORTEST_VOICE
+        self._voiced_frames = self._voiced_frames + 1 if frame.speech >= _LEAVE else 0
+        enters = frame.speech >= _ENTER and self._voiced_frames >= _SHORTEST_VOICE
         if enters or (self.is_open and self._voiced_frames):
             self._voice_end = self._position
             if not self.is_open:
@@ -116,39 +113,37 @@ class Segmenter:
                 return [Onset(self.dealt_with)]
         if not self.is_open:
             self._forget(self._position - _LEAD)
-        elif self._position - self._voice_end >= self._endpoint:
+        elif self._endpoint.is_reached(self._position - self._voice_end, frame):
             return [self._close(self._voice_end + self._tail, "silence")]
+        elif end := self._endpoint.lull_in_murmur(self._frames):
+            return self._split(end, "silence")
         elif self._position - self.dealt_with >= _LONGEST:
-            cut = self._close(self._quietest(), "length")
-            self.is_open = self._voice_end > cut.end
-            return [cut, Onset(cut.end)] if self.is_open else [cut]
+            return self._split(lull(list(self._frames)[-_CUT_SEARCH:]), "length")
         return []
-
-    def _quietest(self) -> int:
-        recent = list(self._frames)[-_CUT_SEARCH:]
-        loudness = np.sqrt([np.mean(frame.samples**2) for frame in recent])
-        # The detector's doubt tells a pause between words from the hush inside a stop.
-        cost = loudness * (0.5 + np.array([frame.speech for frame in recent]))
-        runs = np.convolve(cost, np.hanning(_CUT_QUIET + 2)[1:-1], "valid")
-        return recent[int(runs.argmin()) + _CUT_QUIET // 2].start + FRAME // 2
 
     def _cut(self, end: int, reason: Reason) -> Cut:
         assert self._downmix
         first = self._frames[0].start
         parts = [frame.samples for frame in self._frames]
         audio = np.concatenate([*parts, self._downmix.mix_rest(self._rest)])
-        voiced = sum(frame.speech >= _ENTER for frame in self._frames if frame.start < end)
+        speech = tuple(frame.speech for frame in self._frames if frame.start < end)
         stretch = audio[self.dealt_with - first : end - first]
-        return Cut(self.dealt_with, stretch, voiced * FRAME / RATE, reason)
+        return Cut(self.dealt_with, stretch, speech, reason)
 
     def _close(self, end: int, reason: Reason) -> Cut:
         cut = self._cut(end, reason)
-        self.is_open = False
-        if reason != "length":
-            # A detector that remembers loud speech misses quiet speech, and glows on in silence.
-            self._detector, self._voiced_frames = VoiceDetector(), 0
         self._forget(end)
+        self.is_open = False
+        # A detector that remembers loud speech misses quiet speech, and glows on in silence.
+        self._detector, self._voiced_frames = VoiceDetector(), 0
         return cut
+
+    def _split(self, end: int, reason: Reason) -> list[Onset | Cut]:
+        """Cut while the detector still hears voice, which goes on in the next segment."""
+        cut = self._cut(end, reason)
+        self._forget(end)
+        self.is_open = self._voice_end > end
+        return [cut, Onset(end)] if self.is_open else [cut]
 
     def _forget(self, before: int) -> None:
         self.dealt_with = max(self.dealt_with, before)

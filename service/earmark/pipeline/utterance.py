@@ -1,152 +1,84 @@
-"""One segment's audio on its way through a model: encoded once, searched as often as asked."""
+"""One segment, heard whole, and again in parts where the model passed over its voice."""
 
-import threading
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cache, partial
+from statistics import fmean
 
 import numpy as np
 
 from earmark.audio import RATE
-from earmark.biasing.support import unsupported
-from earmark.biasing.text import WORD
-from earmark.models.base import Decoding, Model, Query
+from earmark.audio.vad import SURE
+from earmark.models.base import Model, Query
 from earmark.models.halves import joined, quiet_middle
-from earmark.pipeline import endings
+from earmark.pipeline import holes
 from earmark.pipeline.heard import Heard
+from earmark.pipeline.hearing import Hearing, Recognition
 from earmark.search import Hypothesis
 
-_SHORTEST = RATE // 10
-_PEAK = 0.5
-_WORTH_RETRYING_SECONDS = 0.15
-# A hit less likely than this owes something to its bonus, and is checked.
-_DOUBTFUL = 0.3
-_SEARCHES = 3
-# A stretch this long with no token is checked for words that greedy decoding finds there.
-_HOLE_SECONDS, _HOLE_WORDS = 0.8, 3
-
-
-class Recognition(NamedTuple):
-    hypothesis: Hypothesis
-    language: str | None
-    muted: frozenset[str] = frozenset()
-    """Terms that earned nothing here, because their bonus had put words into the segment."""
+# A segment is worth a second hearing if this many of its frames are likelier voice than not.
+_VOICED_FRAMES = 5
 
 
 class Utterance:
-    def __init__(self, model: Model, audio: np.ndarray, voiced_seconds: float = 0.0) -> None:
-        self._model = model
-        # Digital silence is no sound that a model was trained on, and upsets its normalisation.
-        sounding = audio != 0
-        self._skipped = int(sounding.argmax())
-        self._audio = audio[self._skipped : len(audio) - int(sounding[::-1].argmax())]
-        self._retry = voiced_seconds >= _WORTH_RETRYING_SECONDS
-        self._attempts: list[list[tuple[int, Utterance]]] | None = None
-        self._lock = threading.Lock()
-        self._encoded: dict[bool, Any] = {}
-        self._unbiased: dict[Query, Decoding] = {}
+    def __init__(self, model: Model, audio: np.ndarray, speech: Sequence[float] = ()) -> None:
+        """Without `speech`, the detector's verdict on each frame, nothing is heard twice."""
+        self._model, self._audio, self._speech = model, audio, speech
+        self._voiced = sum(each >= 0.5 for each in speech) >= _VOICED_FRAMES
+        self._whole = Hearing(model, audio, 0, len(audio), check_ending=self._voiced)
+        self._part = cache(partial(Hearing, model, audio))
 
     def decode(self, query: Query) -> Recognition:
-        """Voiced audio in which the model hears nothing is tried again with other bounds."""
-        result = self._search(query)
-        if self._retry and not self._heard(result).has_words:
-            self._attempts = self._attempts or self._other_bounds()
-            for parts in self._attempts:
-                retried = self._joined([(start, part.decode(query)) for start, part in parts])
-                if self._heard(retried).has_words:
-                    result = retried
-                    break
-        return self._joined([(self._skipped, result)])
+        if self._model.runs_on and self._is_no_speech(Query(language=query.language)):
+            return Recognition(Hypothesis((), 0.0), None)
+        return self._recognize(query)
 
-    def _search(self, query: Query) -> Recognition:
-        """Terms and beams do no harm: they create no text, invent no words and empty nothing."""
-        greedy = Query(language=query.language)
-        muted: frozenset[str] = frozenset()
-        if query != greedy and self._has_speech(greedy):
-            for _ in range(_SEARCHES):
-                narrowed = replace(query, graph=query.graph and query.graph.without(muted))
-                decoding = self._run(narrowed)
-                heard = self._heard(decoding)
-                if not heard.has_words or self._skips_speech(decoding, greedy):
-                    break
-                if not (invented := self._invented(heard, narrowed, greedy)):
-                    return Recognition(decoding.hypothesis, decoding.language, muted)
-                muted |= invented
-        plain = self._plain(greedy)
-        text, muted = self._heard(plain).text, frozenset()
-        # No term earned anything, and muting one can uncover another inside it.
-        while query.graph and (found := query.graph.without(muted).find(text)):
-            muted |= {match.term for match in found}
-        return Recognition(plain.hypothesis, plain.language, muted)
+    def _is_no_speech(self, unbiased: Query) -> bool:
+        """Neither the detector nor the model believes in it. A breath would come out as "Yeah"."""
+        if max(self._speech, default=1.0) >= SURE:
+            return False
+        confidences = self._heard(self._recognize(unbiased)).word_confidences
+        return bool(confidences) and fmean(confidences) < 0.5
 
-    def _has_speech(self, greedy: Query) -> bool:
-        glance = self._plain(replace(greedy, first_token_only=True))
-        if self._heard(glance).has_words:
-            return True
-        return self._heard(self._plain(greedy)).has_words
+    def _recognize(self, query: Query) -> Recognition:
+        result = self._whole.decode(query)
+        if self._voiced and not self._heard(result).has_words:
+            result = self._with_other_bounds(query) or result
+        if self._model.skips and self._heard(result).has_words:
+            result = self._with_holes_filled(result, query)
+        return result
 
-    def _skips_speech(self, decoding: Decoding, greedy: Query) -> bool:
-        """A beam can find it likelier to pass over a hard phrase than to get each token right."""
-        tokens = decoding.hypothesis.tokens
-        ends = [0.0, *(token.end for token in tokens)]
-        starts = [*(token.start for token in tokens), len(self._audio) / RATE]
-        for end, start in zip(ends, starts, strict=True):
-            if start is not None and end is not None and start - end > _HOLE_SECONDS:
-                plain = self._plain(greedy).hypothesis.tokens
-                missed = [token for token in plain if end <= (token.start or 0) < start]
-                if len(WORD.findall(Heard(missed, self._model.alphabet).text)) >= _HOLE_WORDS:
-                    return True
-        return False
+    def _with_other_bounds(self, query: Query) -> Recognition | None:
+        """Without most of the margins, then in two parts that meet at a quiet point."""
+        start, end = self._whole.start, self._whole.end
+        margin = min(RATE // 5, (end - start) // 5)
+        attempts = [[(start + margin, end - margin)]]
+        if end - start > 2 * RATE:
+            middle = start + quiet_middle(self._audio[start:end])
+            attempts.append([(start, middle), (middle, end)])
+        for parts in attempts:
+            result = self._joined([self._part(*bounds).decode(query) for bounds in parts])
+            if self._heard(result).has_words:
+                return result
+        return None
 
-    def _invented(self, heard: Heard, query: Query, greedy: Query) -> set[str]:
-        matches = query.graph.find(heard.text) if query.graph else []
-        if all(heard.confidence(match.start, match.end) >= _DOUBTFUL for match in matches):
-            return set()
-        plain = self._heard(self._plain(greedy))
-        return unsupported(heard.text, matches, plain.text, plain.confidence)
+    def _with_holes_filled(self, result: Recognition, query: Query) -> Recognition:
+        """Each hole is heard alone. Whether it holds speech is judged with no terms."""
+        for hole in reversed(holes.find(self._heard(result), self._speech, len(self._audio))):
+            alone = self._part(hole.start, hole.end, check_ending=True)
+            if holes.convinces(self._heard(alone.decode(Query(language=query.language)))):
+                whole, at = result.hypothesis, hole.tokens_before
+                before = result._replace(hypothesis=whole._replace(tokens=whole.tokens[:at]))
+                found = alone.decode(query)
+                found = found._replace(hypothesis=hole.fit(found.hypothesis))
+                after = Recognition(Hypothesis(whole.tokens[at:], 0.0), None)
+                result = self._joined([before, found, after])
+        return result
 
-    def _plain(self, query: Query) -> Decoding:
-        if query not in self._unbiased:
-            self._unbiased[query] = self._run(query)
-        return self._unbiased[query]
-
-    def _run(self, query: Query) -> Decoding:
-        decoding = self._model.decode(self._encoding(room_tone=False), query)
-        if not self._model.runs_on or query.first_token_only:
-            return decoding
-        if self._retry and endings.is_suspect(first := self._heard(decoding)):
-            again = self._model.decode(self._encoding(room_tone=True), query)
-            decoding = again if endings.settles(self._heard(again), first) else decoding
-        trimmed = endings.trimmed(
-            decoding.hypothesis, self._model.alphabet, len(self._audio) / RATE
-        )
-        return replace(decoding, hypothesis=trimmed)
-
-    def _encoding(self, room_tone: bool) -> Any:
-        with self._lock:
-            if room_tone not in self._encoded:
-                gain = np.float32(_PEAK / max(float(np.abs(self._audio).max()), 1e-4))
-                audio = np.pad(self._audio * gain, (0, max(_SHORTEST - len(self._audio), 0)))
-                audio = endings.with_room_tone(audio) if room_tone else audio
-                self._encoded[room_tone] = self._model.encode(audio)
-            return self._encoded[room_tone]
-
-    def _heard(self, result: Decoding | Recognition) -> Heard:
+    def _heard(self, result: Recognition) -> Heard:
         return Heard(result.hypothesis.tokens, self._model.alphabet)
 
-    def _other_bounds(self) -> list[list[tuple[int, "Utterance"]]]:
-        """Without most of the margins, then in two parts that meet at a quiet point."""
-        audio, margin = self._audio, min(RATE // 5, len(self._audio) // 5)
-        bounds = [[(margin, len(audio) - margin)]]
-        if len(audio) > 2 * RATE:
-            middle = quiet_middle(audio)
-            bounds.append([(0, middle), (middle, len(audio))])
-        return [
-            [(start, Utterance(self._model, audio[start:end])) for start, end in parts]
-            for parts in bounds
-        ]
-
-    def _joined(self, parts: list[tuple[int, Recognition]]) -> Recognition:
-        hypothesis = joined([(at, part.hypothesis) for at, part in parts], self._model.alphabet)
-        language = next((part.language for _, part in parts if part.language), None)
-        muted = frozenset(term for _, part in parts for term in part.muted)
+    def _joined(self, parts: list[Recognition]) -> Recognition:
+        hypothesis = joined([(0, part.hypothesis) for part in parts], self._model.alphabet)
+        language = next((part.language for part in parts if part.language), None)
+        muted = frozenset(term for part in parts for term in part.muted)
         return Recognition(hypothesis, language, muted)

@@ -6,7 +6,7 @@ from earmark.biasing.graph import Match
 from earmark.biasing.spelling import respell
 from earmark.biasing.text import WORD
 from earmark.pipeline.heard import Heard
-from earmark.pipeline.utterance import Recognition
+from earmark.pipeline.hearing import Recognition
 from earmark.results import KeytermHit, Segment, Word
 
 

@@ -23,7 +23,7 @@ class Parakeet(Model):
     languages = tuple(_LANGUAGES.split())
     capabilities = Capabilities()
     tuning = Tuning(boost=4.0, decay=1.0, beam_size=8)
-    runs_on = True
+    runs_on = skips = True
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         config = read_json(folder / "config.json")
