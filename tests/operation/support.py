@@ -53,10 +53,10 @@ def comes_to_rest(server):
     eventually(lambda: not any(metric(server, name) for name in gauges))
 
 
-def begin_post(server, length, path="/v1/listen", body=b"", boundary=None):
+def begin_post(server, length, path="/v1/listen", body=b"", boundary=None, key=KEY):
     """A connection on which a request's head, and perhaps only some of its body, has been sent."""
     connection = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n"
     if boundary:
         head += f"Content-Type: multipart/form-data; boundary={boundary}\r\n"
     connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode() + body)

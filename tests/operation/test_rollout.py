@@ -142,6 +142,15 @@ async def test_after_a_crash_work_goes_to_the_other_replica(guarded):
         assert "Kubernetes" not in proxy.log.read_text()
 
 
+def test_the_proxy_holds_no_upload_whose_key_is_wrong(guarded):
+    with nginx(guarded.port, guarded.port) as proxy:
+        for path, field in (("/v1/transcribe", "error"), ("/v1/listen", "err_code")):
+            with begin_post(proxy, 1 << 30, path, body=bytes(1000), key="wrong") as connection:
+                status, body = answer(connection)
+            assert (status, field in json.loads(body)) == (401, True)
+        assert call(proxy, "GET", "/", headers={}).status_code == 200
+
+
 def test_the_proxy_refuses_in_the_services_words():
     with nginx(free_port(), free_port()) as proxy:
         response = upload(proxy, b"audio")
