@@ -64,6 +64,14 @@ def test_a_recording_that_peaks_at_minus_45_dbfs(parakeet, after_loud_speech):
     assert words(parakeet.transcribe(spaced(*clips)).text) == words(SENTENCE) * len(clips)
 
 
+@pytest.mark.parametrize("term", ["Okta", "Kafka"])
+def test_a_faint_lone_term_that_both_the_detector_and_the_model_doubt(parakeet, term):
+    clip = say(f"{term}.", "john")
+    audio = np.pad(clip / clip.std(), RATE)
+    audio = (audio + np.random.default_rng(0).normal(0, 0.18, len(audio))) * 10 ** (-60 / 20)
+    assert term in parakeet.with_keyterms([term]).transcribe(audio).text
+
+
 def test_a_term_slid_across_a_forced_cut_appears_once(parakeet):
     filler = breathless(say("and the weather was fine when we walked along the river"))
     term = breathless(say("and then we met Kamala Devi at the station"))

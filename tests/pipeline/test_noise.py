@@ -87,3 +87,10 @@ def test_a_pause_gets_a_little_longer_if_the_detector_stirs(endpointing_ms, spee
     pause = ends_after_ms * RATE // 1000
     assert endpoint.is_reached(pause, frame)
     assert not endpoint.is_reached(pause - 1, frame)
+
+
+def test_a_murmur_is_cut_just_after_the_speaker_however_long_the_endpointing():
+    heard = [(0.99, 1.0)] * 40 + [(0.4, 0.05 - 1e-4 * n) for n in range(328)]
+    frames = [Frame(n * FRAME, np.zeros(FRAME), *each) for n, each in enumerate(heard)]
+    assert Endpoint(10_000).lull_in_murmur(frames[:-1]) is None
+    assert 0.2 < (Endpoint(10_000).lull_in_murmur(frames) - 40 * FRAME) / RATE < 0.6

@@ -18,10 +18,10 @@ class Scripted(Model):
     """`script` gives words, as (text, start, confidence), for each length of audio in seconds."""
 
     alphabet = BYTES
+    skips = True
 
-    def __init__(self, script, runs_on=False):
+    def __init__(self, script):
         self.script, self.encoded = script, []
-        self.runs_on, self.skips = runs_on, not runs_on
 
     def encode(self, audio):
         self.encoded.append(len(audio) / RATE)
@@ -75,11 +75,3 @@ def test_a_hole_is_encoded_once_and_its_own_holes_are_left():
     heard = utterance(model, 4, 0.99)
     assert text_of(heard.decode(Query())) == text_of(heard.decode(Query(beam_size=4)))
     assert model.encoded == [4, 3]
-
-
-@pytest.mark.parametrize(
-    ("speech", "confidence", "text"), [(0.8, 0.3, ""), (0.8, 0.7, "no"), (0.99, 0.1, "no")]
-)
-def test_a_word_goes_only_if_both_the_detector_and_the_model_doubt_it(speech, confidence, text):
-    heard = utterance(Scripted({1: [("no", 0, confidence)]}, runs_on=True), 1, speech)
-    assert [text_of(heard.decode(Query(beam_size=size))) for size in (1, 4)] == [text, text]

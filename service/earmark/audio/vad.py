@@ -8,8 +8,6 @@ import numpy as np
 from earmark.graphs.runtime import Network
 
 FRAME = 512
-SURE = 0.95
-"""Nearly every spoken word reaches this, and breaths and distant voices seldom do."""
 _CONTEXT = 64
 
 

@@ -52,7 +52,7 @@ class Model(Protocol):
     capabilities: Capabilities
     tuning: Tuning
     runs_on: bool = False
-    """Whether it tends to make up words: after an unfinished sentence, or for a mere noise."""
+    """Whether it tends to add words to a sentence that the segment leaves unfinished."""
     skips: bool = False
     """Whether it can pass over a stretch of speech that it would hear alone."""
 

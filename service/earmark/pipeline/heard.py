@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from earmark.biasing.alphabet import Alphabet
-from earmark.biasing.text import WORD
 from earmark.search import Token
 
 
@@ -52,10 +51,6 @@ class Heard:
 
     def confidence(self, start: int, end: int) -> float:
         return self.evidence(start, end).confidence
-
-    @property
-    def word_confidences(self) -> list[float]:
-        return [self.confidence(*word.span()) for word in WORD.finditer(self.text)]
 
     @property
     def has_words(self) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from earmark.audio import RATE
 from earmark.audio.vad import FRAME
+from earmark.biasing.text import WORD
 from earmark.pipeline.heard import Heard
 from earmark.search import Hypothesis
 
@@ -49,5 +50,5 @@ def find(heard: Heard, speech: Sequence[float], samples: int) -> list[Hole]:
 
 
 def convinces(alone: Heard) -> bool:
-    confidences = alone.word_confidences
+    confidences = [alone.confidence(*word.span()) for word in WORD.finditer(alone.text)]
     return len(confidences) >= FEWEST_WORDS and fmean(confidences) >= _CONVINCING

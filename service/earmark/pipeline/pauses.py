@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.audio import RATE
-from earmark.audio.vad import FRAME, SURE
+from earmark.audio.vad import FRAME
 
 # A breath or a word's first sound stirs the detector before it is sure. A pause that ends in such
 # doubt gets this much longer, but at most a fifth, since a needless cut robs both sides of context.
 _STIRRED, _GRACE = 0.05, 3 * FRAME
 # Distant voices keep the detector from ever hearing silence. They are a murmur if it is never sure
 # of them, and they stay 20 dB under the speaker's peak, for this much longer than a pause.
-_FAINT, _MURMUR = 0.1, RATE // 2
+_SURE, _FAINT, _MURMUR = 0.95, 0.1, RATE // 2
+# The cut is then made in these frames of the murmur, past the speaker's last soft sound.
+_JUST_AFTER = slice(4, 20)
 _LULL_FRAMES = 7
 
 
@@ -36,10 +38,10 @@ class Endpoint:
 
     def lull_in_murmur(self, frames: Sequence[Frame]) -> int | None:
         """Where to cut, if the speaker has stopped and only a murmur goes on."""
-        if any(frame.speech >= SURE for frame in islice(reversed(frames), self._murmur_frames)):
+        if any(frame.speech >= _SURE for frame in islice(reversed(frames), self._murmur_frames)):
             return None
         recent = list(frames)[-self._murmur_frames :]
-        return lull(recent) if _peak(recent) < _FAINT * _peak(frames) else None
+        return lull(recent[_JUST_AFTER]) if _peak(recent) < _FAINT * _peak(frames) else None
 
 
 def lull(frames: Sequence[Frame]) -> int:

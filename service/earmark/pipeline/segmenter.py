@@ -116,7 +116,8 @@ class Segmenter:
         elif self._endpoint.is_reached(self._position - self._voice_end, frame):
             return [self._close(self._voice_end + self._tail, "silence")]
         elif end := self._endpoint.lull_in_murmur(self._frames):
-            return self._split(end, "silence")
+            voiced = any(each.speech >= _ENTER for each in self._frames if each.start >= end)
+            return self._split(end, "silence") if voiced else [self._close(end, "silence")]
         elif self._position - self.dealt_with >= _LONGEST:
             return self._split(lull(list(self._frames)[-_CUT_SEARCH:]), "length")
         return []

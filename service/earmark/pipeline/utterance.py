@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from statistics import fmean
 
 import numpy as np
 
 from earmark.audio import RATE
-from earmark.audio.vad import SURE
 from earmark.models.base import Model, Query
 from earmark.models.halves import joined, quiet_middle
 from earmark.pipeline import holes
@@ -28,18 +26,6 @@ class Utterance:
         self._part = cache(partial(Hearing, model, audio))
 
     def decode(self, query: Query) -> Recognition:
-        if self._model.runs_on and self._is_no_speech(Query(language=query.language)):
-            return Recognition(Hypothesis((), 0.0), None)
-        return self._recognize(query)
-
-    def _is_no_speech(self, unbiased: Query) -> bool:
-        """Neither the detector nor the model believes in it. A breath would come out as "Yeah"."""
-        if max(self._speech, default=1.0) >= SURE:
-            return False
-        confidences = self._heard(self._recognize(unbiased)).word_confidences
-        return bool(confidences) and fmean(confidences) < 0.5
-
-    def _recognize(self, query: Query) -> Recognition:
         result = self._whole.decode(query)
         if self._voiced and not self._heard(result).has_words:
             result = self._with_other_bounds(query) or result
