@@ -93,7 +93,8 @@ async def long_file(server, client, size):
             for _ in range(count):
                 wav.writeframesraw(pcm(CLIP))
         response = await post(client, server, file)
-    print(f"  {response.json()['duration']:.0f} s of audio in {response.elapsed.seconds} s")
+    seconds = response.elapsed.total_seconds()
+    print(f"  {response.json()['duration']:.0f} s of audio in {seconds:.1f} s")
     return is_right(response.json()["segments"], count, CLIP_SECONDS)
 
 
