@@ -1,7 +1,5 @@
 """Words made up at a segment's end, where the speaker paused in the middle of a sentence."""
 
-import re
-
 import numpy as np
 
 from earmark.audio import RATE
@@ -9,7 +7,6 @@ from earmark.biasing.alphabet import Alphabet
 from earmark.pipeline.heard import Evidence, Heard
 from earmark.search import Hypothesis
 
-_WORD = re.compile(r"\S+")
 _ROOM_TONE = np.random.RandomState(0).normal(0, 2e-3, RATE).astype(np.float32)
 # A real last word is drawn out, or else certain. These are seconds and confidence.
 _SUSPECT, _MADE_UP = (0.35, 0.85), (0.12, 0.5)
@@ -17,7 +14,7 @@ _MOST_MADE_UP = 3
 
 
 def is_suspect(heard: Heard) -> bool:
-    words = list(_WORD.finditer(heard.text))
+    words = heard.words
     return bool(words) and _is_under(heard.evidence(*words[-1].span()), *_SUSPECT)
 
 
@@ -35,7 +32,7 @@ def settles(again: Heard, first: Heard) -> bool:
 def trimmed(hypothesis: Hypothesis, alphabet: Alphabet, seconds: float) -> Hypothesis:
     """Without doubtful last words that are too short to have been said, or lie past the audio."""
     tokens, heard = hypothesis.tokens, Heard(hypothesis.tokens, alphabet)
-    words, end = list(_WORD.finditer(heard.text)), len(tokens)
+    words, end = heard.words, len(tokens)
     while len(words) > 1:
         last = heard.evidence(*words.pop().span())
         if not _is_under(last, *(_SUSPECT if (last.start or 0) >= seconds else _MADE_UP)):

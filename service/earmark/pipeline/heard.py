@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,6 +52,11 @@ class Heard:
 
     def confidence(self, start: int, end: int) -> float:
         return self.evidence(start, end).confidence
+
+    @property
+    def words(self) -> list[re.Match[str]]:
+        """Each with its punctuation."""
+        return list(re.finditer(r"\S+", self.text))
 
     @property
     def has_words(self) -> bool:

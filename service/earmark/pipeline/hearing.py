@@ -122,5 +122,5 @@ class Hearing:
                 self._encoded[room_tone] = self._model.encode(audio)
             return self._encoded[room_tone]
 
-    def _heard(self, result: Decoding | Recognition) -> Heard:
-        return Heard(result.hypothesis.tokens, self._model.alphabet)
+    def _heard(self, decoding: Decoding) -> Heard:
+        return Heard(decoding.hypothesis.tokens, self._model.alphabet)

@@ -1,6 +1,5 @@
 """Speech that a model passes over inside a segment: in noise, it can be whole sentences."""
 
-import re
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -11,7 +10,6 @@ from earmark.biasing.text import WORD
 from earmark.pipeline.heard import Heard
 from earmark.search import Hypothesis
 
-_WRITTEN = re.compile(r"\S+")
 SHORTEST_SECONDS, FEWEST_WORDS = 0.8, 3
 # A hole is worth hearing alone if the detector gives this much to this many of its frames.
 _VOICE, _VOICE_FRAMES = 0.9, 20
@@ -37,7 +35,7 @@ class Hole(NamedTuple):
 def find(heard: Heard, speech: Sequence[float], samples: int) -> list[Hole]:
     """The stretches with voice and no word. `speech` is the detector's verdict on each frame."""
     gaps, tokens, start = [], 0, 0
-    for word in _WRITTEN.finditer(heard.text):
+    for word in heard.words:
         begins, ends, _ = heard.evidence(*word.span())
         gaps.append(Hole(tokens, start, min(round((begins or 0) * RATE), samples)))
         tokens, start = heard.tokens_up_to(word.end()), round((ends or 0) * RATE)

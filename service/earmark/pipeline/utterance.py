@@ -27,10 +27,12 @@ class Utterance:
 
     def decode(self, query: Query) -> Recognition:
         result = self._whole.decode(query)
-        if self._voiced and not self._heard(result).has_words:
+        heard = self._heard(result)
+        if self._voiced and not heard.has_words:
             result = self._with_other_bounds(query) or result
-        if self._model.skips and self._heard(result).has_words:
-            result = self._with_holes_filled(result, query)
+            heard = self._heard(result)
+        if self._model.skips and heard.has_words:
+            result = self._with_holes_filled(result, heard, query)
         return result
 
     def _with_other_bounds(self, query: Query) -> Recognition | None:
@@ -47,9 +49,9 @@ class Utterance:
                 return result
         return None
 
-    def _with_holes_filled(self, result: Recognition, query: Query) -> Recognition:
+    def _with_holes_filled(self, result: Recognition, heard: Heard, query: Query) -> Recognition:
         """Each hole is heard alone. Whether it holds speech is judged with no terms."""
-        for hole in reversed(holes.find(self._heard(result), self._speech, len(self._audio))):
+        for hole in reversed(holes.find(heard, self._speech, len(self._audio))):
             alone = self._part(hole.start, hole.end, check_ending=True)
             if holes.convinces(self._heard(alone.decode(Query(language=query.language)))):
                 whole, at = result.hypothesis, hole.tokens_before
